@@ -1,0 +1,48 @@
+"""Find the partial differential equation behind measurements of a field, with DLGA-PDE."""
+
+from kd_engine.config import DLGAConfig, Setting
+from kd_engine.data.dataset import PDEDataset
+from kd_engine.data.examples import (
+    load_allen_cahn,
+    load_burgers,
+    load_convection_diffusion,
+    load_fisher_kpp,
+    load_kdv,
+    load_klein_gordon,
+    load_kuramoto_sivashinsky,
+    load_wave,
+)
+from kd_engine.data.raster import Raster
+from kd_engine.dlga import DLGA
+from kd_engine.model import Model
+from kd_engine.notation.equation import Equation
+from kd_engine.notation.typeset import format_number
+from kd_engine.results.record import Change, Record
+from kd_engine.results.result import NMSE_CAVEAT, Finding, Result
+from kd_engine.results.snapshots import Generation, Snapshot
+
+__all__ = [
+    "DLGA",
+    "NMSE_CAVEAT",
+    "Change",
+    "DLGAConfig",
+    "Equation",
+    "Finding",
+    "Generation",
+    "Model",
+    "PDEDataset",
+    "Raster",
+    "Record",
+    "Result",
+    "Setting",
+    "Snapshot",
+    "format_number",
+    "load_allen_cahn",
+    "load_burgers",
+    "load_convection_diffusion",
+    "load_fisher_kpp",
+    "load_kdv",
+    "load_klein_gordon",
+    "load_kuramoto_sivashinsky",
+    "load_wave",
+]

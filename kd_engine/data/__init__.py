@@ -1,0 +1,1 @@
+"""Measurements: the user's own, and examples from our solvers."""

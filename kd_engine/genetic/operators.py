@@ -1,0 +1,71 @@
+"""Random genomes, and the operators that vary them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from random import Random
+
+from kd_engine.config import DLGAConfig
+from kd_engine.terms.library import Genome, Library, Term
+
+
+def genome_of(terms: Iterable[Term]) -> Genome:
+    return tuple(sorted(set(terms)))
+
+
+@dataclass(frozen=True)
+class Operators:
+    library: Library
+    config: DLGAConfig
+    rng: Random
+
+    def random_term(self) -> Term:
+        count = len(self.library.tokens)
+        tokens = [self._below(count + self.library.constant)]
+        if tokens == [count]:
+            return ()
+        while len(tokens) < self.library.max_length and self._chance(self.config.partial_prob):
+            tokens.append(self._below(count))
+        return tuple(sorted(tokens))
+
+    def random_genome(self) -> Genome:
+        terms = [self.random_term()]
+        while len(terms) < self.library.max_terms and self._chance(self.config.genes_prob):
+            terms.append(self.random_term())
+        return genome_of(terms)
+
+    def cross(self, first: Genome, second: Genome) -> tuple[Genome, Genome]:
+        """Perhaps swap one term of each."""
+        if not self._chance(self.config.crossover_rate):
+            return first, second
+        one, other = list(first), list(second)
+        i, j = self._below(len(one)), self._below(len(other))
+        one[i], other[j] = other[j], one[i]
+        return genome_of(one), genome_of(other)
+
+    def mutate(self, genome: Genome) -> Genome:
+        """Perhaps gain a term, lose a term, and move one token to a neighbour in the library."""
+        terms = list(genome)
+        if self._chance(self.config.add_rate) and len(terms) < self.library.max_terms:
+            terms.append(self.random_term())
+        if self._chance(self.config.delete_rate) and len(terms) > 1:
+            del terms[self._below(len(terms))]
+        if self._chance(self.config.mutation_rate):
+            index = self._below(len(terms))
+            terms[index] = self._shift(terms[index])
+        return genome_of(terms)
+
+    def _shift(self, term: Term) -> Term:
+        last = len(self.library.tokens) - 1
+        if not term or not last:
+            return term
+        tokens = list(term)
+        token = tokens.pop(self._below(len(tokens)))
+        up = token == 0 or (token < last and self._chance(0.5))
+        return tuple(sorted([*tokens, token + 1 if up else token - 1]))
+
+    def _chance(self, probability: float) -> bool:
+        return self.rng.random() < probability
+
+    def _below(self, count: int) -> int:
+        # Only `random()` is promised to give the same numbers in every version of Python.
+        return int(self.rng.random() * count)

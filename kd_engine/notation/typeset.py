@@ -1,0 +1,82 @@
+"""Numbers, names and terms as people write them, in plain text and in LaTeX."""
+
+import math
+import unicodedata
+from itertools import groupby
+
+from kd_engine.notation.tokens import Names, Product, Token
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+_LETTERS = {name: rf"\{name}" for name in _GREEK.split()} | {
+    unicodedata.lookup(
+        f"GREEK {'SMALL' if name.islower() else 'CAPITAL'} LETTER {name.replace('mbd', 'md')}"
+    ): rf"\{name}"
+    for name in _GREEK.split()
+}
+# Escapes that mean the same to LaTeX and to MathJax, and leave nothing for HTML to act on.
+_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "_#$%&{}"}
+    | {
+        "\\": r"{\backslash}",
+        "^": r"{\wedge}",
+        "~": r"{\sim}",
+        "<": r"{\langle}",
+        ">": r"{\rangle}",
+        "-": r"\text{-}",
+        '"': "''",
+        " ": r"\ ",
+    }
+)
+
+
+def format_number(value: float, digits: int = 4, *, latex: bool = False) -> str:
+    """A number to `digits` significant digits: `0.1`, `2.5 × 10⁻³`."""
+    if not math.isfinite(value):
+        return str(value).replace("inf", r"\infty" if latex else "∞")
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    power = int(exponent)
+    if -2 <= power <= 3:
+        return f"{float(f'{mantissa}e{power}'):.15g}"
+    mantissa = f"{float(mantissa):.15g}"
+    if latex:
+        return rf"{mantissa} \times 10^{{{power}}}"
+    return f"{mantissa} × 10{str(power).translate(_SUPERSCRIPTS)}"
+
+
+def latex_name(name: str) -> str:
+    """A user's name for an axis or a field, as LaTeX that stays text."""
+    if name in _LETTERS:
+        return f"{{{_LETTERS[name]}}}"
+    if len(name) == 1 and name.isalpha():
+        return name
+    return rf"\mathrm{{{name.translate(_ESCAPES)}}}"
+
+
+def latex_product(product: Product, names: Names) -> str:
+    factors = [
+        _latex_token(token, names) + (f"^{{{power}}}" if power > 1 else "")
+        for token, power in _powers(product)
+    ]
+    return r"\,".join(factors)
+
+
+def text_product(product: Product, names: Names) -> str:
+    factors = [
+        names.spell(token) + (f"^{power}" if power > 1 else "") for token, power in _powers(product)
+    ]
+    return "*".join(factors)
+
+
+def _powers(product: Product) -> list[tuple[Token, int]]:
+    return [(token, len(list(repeats))) for token, repeats in groupby(product)]
+
+
+def _latex_token(token: Token, names: Names) -> str:
+    axes = [axis for axis, n in zip(names.axes, token.orders, strict=True) for _ in range(n)]
+    separator = "," if any(len(axis) > 1 for axis in axes) else ""
+    subscript = separator.join(map(latex_name, axes))
+    return latex_name(names.fields[token.field]) + (f"_{{{subscript}}}" if axes else "")

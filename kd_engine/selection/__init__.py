@@ -1,0 +1,1 @@
+"""The best equations of each size, and the choice of an answer among them."""

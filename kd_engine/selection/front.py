@@ -1,0 +1,81 @@
+"""The best equation of every size that a search has met."""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+from typing import NamedTuple
+
+from kd_engine.genetic.operators import genome_of
+from kd_engine.notation.tokens import Token
+from kd_engine.terms.library import Genome, length
+from kd_engine.terms.regression import Fit, Regression
+
+# Below this NMSE, extra terms explain the errors of the solver or instrument that made the data.
+NMSE_FLOOR = 1e-5
+_SECOND_ORDER_COST = 2.0  # So that the first order in time wins where both fit.
+_POOL = 256
+_TRIED_ADDITIONS = 4
+
+
+class Size(NamedTuple):
+    terms: int
+    tokens: int
+    orders: int
+
+    @property
+    def cost(self) -> float:
+        """By how much this size must lower the logarithm of the NMSE to be worth it."""
+        return 0.2 * self.terms + 0.3 * self.tokens + 0.2 * self.orders
+
+
+class Front:
+    def __init__(self, regression: Regression, lefts: tuple[Token, ...]) -> None:
+        self.regression, self.lefts = regression, lefts
+        self.best: dict[tuple[Token, Size], Fit] = {}
+        self.polished: set[tuple[Token, Genome]] = set()
+        self._orders = [token.order for token in regression.library.tokens]
+        self._pool = list(islice(regression.library.terms(), _POOL))
+
+    def size(self, genome: Genome) -> Size:
+        orders = sum([self._orders[index] for term in genome for index in term])
+        return Size(len(genome), length(genome), orders)
+
+    def offer(self, left: Token, genomes: list[Genome]) -> list[Fit]:
+        """Fit the genomes, and keep each that is the best of its size."""
+        fits = self.regression.fits(left, genomes)
+        for fit in dict.fromkeys(fits):
+            key = left, self.size(fit.genome)
+            if fit.nmse < (self.best[key].nmse if key in self.best else math.inf):
+                self.best[key] = fit
+        return fits
+
+    def score(self, fit: Fit) -> float:
+        """Lower is better. It weighs ratios of error, so that no penalty needs tuning."""
+        order_cost = _SECOND_ORDER_COST * self.lefts.index(fit.left)
+        return math.log(fit.nmse + NMSE_FLOOR) + self.size(fit.genome).cost + order_cost
+
+    def recommended(self) -> Fit | None:
+        return min(self.best.values(), key=self.score, default=None)
+
+    def fittest(self, epsilon: float) -> Fit | None:
+        return min(self.best.values(), key=lambda fit: fit.fitness(epsilon), default=None)
+
+    def polish(self, count: int) -> None:
+        """For each left-hand side, try the neighbours of the best equations not yet polished."""
+        for left in self.lefts:
+            ranked = sorted((f for f in self.best.values() if f.left == left), key=self.score)
+            genomes = [(), *(fit.genome for fit in ranked)]
+            waiting = [genome for genome in genomes if (left, genome) not in self.polished][:count]
+            self.polished.update((left, genome) for genome in waiting)
+            self.offer(left, [new for genome in waiting for new in self._neighbours(left, genome)])
+
+    def _neighbours(self, left: Token, genome: Genome) -> Iterable[Genome]:
+        """Equations with one term dropped, and the most promising with one added or swapped."""
+        dropped = [genome[:i] + genome[i + 1 :] for i in range(len(genome))]
+        yield from filter(None, dropped)
+        for base in [*dropped, genome]:
+            if len(base) < self.regression.library.max_terms:
+                for term in self.regression.best_additions(
+                    left, base, self._pool, _TRIED_ADDITIONS
+                ):
+                    yield genome_of([*base, term])

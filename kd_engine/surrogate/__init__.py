@@ -1,0 +1,1 @@
+"""The neural network that learns the field, and supplies every value and derivative."""

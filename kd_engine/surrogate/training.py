@@ -1,0 +1,137 @@
+"""Training of the surrogate, a short step at a time."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kd_engine.config import DLGAConfig
+from kd_engine.data.dataset import PDEDataset
+from kd_engine.surrogate.field import Surrogate
+from kd_engine.surrogate.network import Network
+from kd_engine.surrogate.recipes import RECIPES
+from kd_engine.surrogate.scaling import Scaling
+
+_FIRST_ROUND = 400
+_GOOD_ENOUGH = 1e-7  # A validation loss, as a share of the field's variance.
+_PATIENCE_SCALE = 8000  # After n updates, a round must have cut the loss by (n / this)².
+_MOST_VALIDATED = 4096
+_STEP_WORK = 2.5e8  # Samples times weights in one step: some tens of milliseconds.
+
+
+class Loss(NamedTuple):
+    """Mean squared errors over the field's variance. `validation` is NaN if nothing is held out."""
+
+    update: int
+    training: float
+    validation: float
+
+
+class Training:
+    """Trains in rounds, each twice as long as the last, until one no longer pays."""
+
+    def __init__(self, dataset: PDEDataset, config: DLGAConfig, time_axis: int) -> None:
+        self.config = config
+        self.recipe = RECIPES[config.surrogate_optimizer]
+        self.scaling = Scaling.of(dataset)
+        self.rng = np.random.default_rng(config.seed)
+
+        coords, values = dataset.points()
+        order = self.rng.permutation(len(coords))
+        held_out = math.ceil(config.surrogate_val_ratio * len(order))
+        x = torch.tensor(self.scaling.coords(coords), dtype=torch.float32)
+        y = torch.tensor(values / self.scaling.spread - self.scaling.offset, dtype=torch.float32)
+        trained = order[held_out:]
+        validated = (order[:held_out] if held_out else trained)[:_MOST_VALIDATED]
+        self.samples = x[trained], y[trained]
+        self.validation = x[validated], y[validated]
+
+        sizes = (len(dataset.axes), *config.surrogate_hidden_sizes, len(dataset.fields))
+        self.network = Network.zeros(sizes, config.surrogate_activation)
+        self.recipe.initialise(self.network, self.rng, time_axis)
+        self.gains = self.recipe.gains(self.network)
+        self.optimiser = self.recipe.optimiser(self.network.weights)
+        self.average = self.network.copy()
+        self.best = self.network.copy()
+
+        self.update = 0
+        self.round = range(min(_FIRST_ROUND, config.surrogate_max_epochs))
+        self.losses: list[Loss] = []
+        self.batch_losses: list[float] = []
+        self.best_loss = self.loss_before_round = math.inf
+        self.best_update = 0
+        self.done = False
+
+    @property
+    def kept_update(self) -> int:
+        """The update whose weights `surrogate` has."""
+        return self.best_update if self.config.surrogate_restore_best else self.update
+
+    @property
+    def between_rounds(self) -> bool:
+        return self.update == self.round.start
+
+    @property
+    def planned_updates(self) -> int:
+        """The updates that training is sure to want, as things stand."""
+        if self.done:
+            return self.update
+        converges = self.config.surrogate_stop_converged
+        return self.round.stop if converges else self.config.surrogate_max_epochs
+
+    def surrogate(self) -> Surrogate:
+        kept = self.best if self.config.surrogate_restore_best else self.network
+        return Surrogate(kept.copy(), self.scaling)
+
+    def step(self) -> None:
+        """Make a few updates, never past the end of a round."""
+        batch = min(self.recipe.batch_size, len(self.samples[0]))
+        for _ in range(int(np.clip(_STEP_WORK / (batch * self.network.weights.numel()), 1, 25))):
+            self._update_weights()
+            round_over = self.update == self.round.stop
+            if round_over or self.update % self.recipe.validate_every == 0:
+                self._validate()
+            if round_over:
+                self._end_round()
+            if round_over or self.done:
+                return
+
+    def _batch(self) -> tuple[Tensor, Tensor]:
+        x, y = self.samples
+        if len(x) <= self.recipe.batch_size:
+            return x, y
+        rows = torch.from_numpy(self.rng.integers(len(x), size=self.recipe.batch_size))
+        return x[rows], y[rows]
+
+    def _update_weights(self) -> None:
+        loss, gradient = self.network.gradient(*self._batch())
+        if not loss < 1e12:
+            raise ValueError(
+                f"Training diverged at update {self.update}. Lower surrogate_lr from "
+                f"{self.config.surrogate_lr:g}."
+            )
+        rate = self.config.surrogate_lr * self.recipe.schedule(self.update, self.round)
+        self.network.weights.addcmul_(self.optimiser.direction(gradient), self.gains, value=-rate)
+        self.update += 1
+        self.batch_losses.append(loss)
+        self.average.weights.lerp_(self.network.weights, self.recipe.averaging(self.update))
+
+    def _validate(self) -> None:
+        x, y = self.validation
+        loss = float((self.average(x) - y).square().mean())
+        reported = loss if self.config.surrogate_val_ratio else math.nan
+        self.losses.append(Loss(self.update, float(np.mean(self.batch_losses)), reported))
+        self.batch_losses.clear()
+        if loss < self.best_loss:
+            self.best_loss, self.best_update, self.best = loss, self.update, self.average.copy()
+        self.done = self.update - self.best_update >= (self.config.surrogate_patience or math.inf)
+
+    def _end_round(self) -> None:
+        gain = 1 - self.best_loss / self.loss_before_round
+        converged = self.best_loss < _GOOD_ENOUGH or gain < (self.update / _PATIENCE_SCALE) ** 2
+        stop = min(self.update + 2 * len(self.round), self.config.surrogate_max_epochs)
+        self.round = range(self.update, stop)
+        self.loss_before_round = self.best_loss
+        self.done |= not self.round or (converged and self.config.surrogate_stop_converged)

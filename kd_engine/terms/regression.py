@@ -1,0 +1,93 @@
+"""Coefficients and NMSE of many candidate equations at once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kd_engine.notation.tokens import Token
+from kd_engine.terms.columns import Columns
+from kd_engine.terms.library import Genome, Library, Term, length
+
+_SINGULAR = 1e-12
+
+
+class Fit(NamedTuple):
+    """A candidate equation with its NMSE, which is infinite if it cannot be fitted."""
+
+    left: Token
+    genome: Genome
+    nmse: float
+
+    def fitness(self, epsilon: float) -> float:
+        return self.nmse + epsilon * length(self.genome)
+
+
+class Regression:
+    def __init__(self, library: Library, columns: Columns, solver: str) -> None:
+        self.library, self.columns = library, columns
+        self._solve = {"svd_null_space": _null_vector, "ols": _least_squares}[solver]
+
+    def fits(self, left: Token, genomes: Sequence[Genome]) -> list[Fit]:
+        by_size = defaultdict(list)
+        for genome in dict.fromkeys(genomes):
+            by_size[len(genome)].append(genome)
+        nmse: dict[Genome, float] = {}
+        for size, group in by_size.items():
+            room = self.columns.capacity // (size + 1)
+            for start in range(0, len(group), room):
+                batch = group[start : start + room]
+                nmse.update(zip(batch, self._fit(left, batch)[1].tolist(), strict=True))
+        return [Fit(left, genome, nmse[genome]) for genome in genomes]
+
+    def coefficients(self, fit: Fit) -> np.ndarray:
+        """The coefficient of each term, in the surrogate's units."""
+        return self._fit(fit.left, [fit.genome])[0][0]
+
+    def best_additions(
+        self, left: Token, genome: Genome, pool: Sequence[Term], count: int
+    ) -> list[Term]:
+        """The terms of the pool that would cut the genome's least-squares residual most."""
+        slots = self.columns.slots([self.library.term_of(left), *genome, *pool])
+        target, base, extra = slots[0], slots[1 : len(genome) + 1], slots[len(genome) + 1 :]
+        gram = self.columns.gram
+        overlap = gram[np.ix_(base, extra)]
+        projection = np.linalg.solve(_regular(gram[np.ix_(base, base)]), overlap)
+        novelty = gram[extra, extra] - np.vecdot(overlap.T, projection.T)
+        alignment = gram[target, extra] - gram[target, base] @ projection
+        gain = np.where(novelty > 1e-10, alignment**2 / np.maximum(novelty, 1e-10), 0)
+        return [pool[i] for i in np.argsort(-gain, kind="stable")[:count] if gain[i] > 0]
+
+    def _fit(self, left: Token, genomes: list[Genome]) -> tuple[np.ndarray, np.ndarray]:
+        """Coefficients and NMSE of genomes that have the same number of terms."""
+        target = self.library.term_of(left)
+        terms = [term for genome in genomes for term in (*genome, target)]
+        slots = self.columns.slots(terms).reshape(len(genomes), -1)
+        gram = self.columns.gram[slots[:, :, None], slots[:, None, :]]
+        norms = self.columns.norms[slots]
+        column = self.columns.units[slots[0, -1]]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            solution = self._solve(gram)
+            weights = np.append(solution, np.full((len(gram), 1), -1), axis=1)
+            residual = np.abs(np.einsum("ni,nij,nj->n", weights, gram, weights))
+            nmse = residual / (len(column) * column.var())
+            # Dependent terms leave the coefficients undetermined, and the residual mere rounding.
+            determined = np.abs(solution).max(axis=1) < _SINGULAR**-0.5
+            determined &= np.linalg.det(gram[:, :-1, :-1]) > 0
+            coefficients = solution * norms[:, -1:] / norms[:, :-1]
+        return coefficients, np.where(determined & np.isfinite(nmse), nmse, np.inf)
+
+
+def _null_vector(gram: np.ndarray) -> np.ndarray:
+    """The columns' last right singular vector is the first eigenvector of their Gram matrix."""
+    vector = np.linalg.eigh(gram).eigenvectors[:, :, 0]
+    return -vector[:, :-1] / vector[:, -1:]
+
+
+def _least_squares(gram: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(_regular(gram[:, :-1, :-1]), gram[:, :-1, -1:])[:, :, 0]
+
+
+def _regular(gram: np.ndarray) -> np.ndarray:
+    return gram + 1e-14 * np.eye(gram.shape[-1])

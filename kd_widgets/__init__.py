@@ -1,0 +1,1 @@
+"""The notebook face of kd_engine."""
