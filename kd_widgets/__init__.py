@@ -1,1 +1,5 @@
-"""The notebook face of kd_engine."""
+"""Watch, pause and steer a kd_engine run in JupyterLab."""
+
+from kd_widgets.widget import KDWidget
+
+__all__ = ["KDWidget"]

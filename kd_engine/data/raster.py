@@ -26,6 +26,18 @@ class Raster:
     values: np.ndarray
     fixed: dict[str, float]
 
+    @property
+    def signed(self) -> bool:
+        """Whether the field goes well to both sides of zero, and so wants diverging colours."""
+        low, high = np.nanquantile(self.values, [0.02, 0.98])
+        return bool(min(-low, high) > 0.15 * max(-low, high))
+
+    @property
+    def colour_range(self) -> tuple[float, float]:
+        """Limits that clip nothing, and are centred on zero for a signed field."""
+        low, high = float(np.nanmin(self.values)), float(np.nanmax(self.values))
+        return (-max(-low, high), max(-low, high)) if self.signed else (low, high)
+
 
 def rasterise(
     names: Names, coords: np.ndarray, values: np.ndarray, field: int, time: str | None

@@ -43,6 +43,7 @@ class Generation(Snapshot):
     index: int
     nmse: float
     fittest_equations: tuple[Equation, ...]
+    epsilon: float
     best_fitness: float
     fitness_quartiles: tuple[float, float, float]
     diversity: float

@@ -51,6 +51,7 @@ def generation_of(
         index=index,
         nmse=fmean(finding.nmse for finding in findings),
         fittest_equations=tuple(finding.fittest for finding in findings),
+        epsilon=config.epsilon,
         best_fitness=fmean(finding.best_fitness for finding in findings),
         fitness_quartiles=tuple(quartiles.tolist()),
         diversity=fmean(len({fit.genome for fit in fits}) / len(fits) for fits in populations),

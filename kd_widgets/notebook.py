@@ -1,0 +1,33 @@
+"""The lifetime of a widget in a notebook."""
+
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+from ipywidgets import Widget
+
+_made_by_cell: dict[str, tuple[str, list[Widget]]] = {}
+
+
+def close_on_rerun(widget: Widget) -> None:
+    """Close the widgets that this cell made on its last run, and this one on its next."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    request = kernel.get_parent() if kernel else {}
+    cell = request.get("metadata", {}).get("cellId")
+    if cell is None:
+        return
+    execution = request["header"]["msg_id"]
+    earlier, widgets = _made_by_cell.get(cell, (execution, []))
+    while earlier != execution and widgets:
+        widgets.pop().close()
+    _made_by_cell[cell] = execution, [*widgets, widget]
+
+
+def close_parts(value: Any) -> None:
+    """Close every widget that `value` holds. ipywidgets keeps each alive until it is closed."""
+    if isinstance(value, Widget) and value.comm is not None:
+        parts = [getattr(value, key) for key in value.keys]
+        Widget.close(value)
+        close_parts(parts)
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            close_parts(part)

@@ -1,0 +1,91 @@
+"""The buttons, the pace, and the line that says what the run is doing."""
+
+from collections.abc import Callable
+
+import ipywidgets as w
+import traitlets as t
+
+from kd_widgets.runner import Runner
+from kd_widgets.views.layout import box, show, text
+
+_PACES = (1, 2, 5, 10, 20, None)
+_PHASES = {
+    "training": "Training the surrogate: update {done:,} of {total:,}",
+    "sampling": "Reading derivatives: point {done:,} of {total:,}",
+    "search": "Generation {done:,} of {total:,}",
+}
+
+
+class Toolbar(w.VBox):
+    can_start = t.Bool(True)
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.run = _button("Run", "play", "Train the surrogate, then evolve equations", runner.run)
+        self.run.button_style = "primary"
+        self.pause = _button("Pause", "pause", "Stop for now, in any phase", runner.pause)
+        self.step = _button("Step", "step-forward", "Advance one generation", runner.step)
+        self.reset = _button("Reset", "undo", "Start over, keeping the surrogate", runner.reset)
+        self.generations = w.BoundedIntText(
+            runner.generations, min=1, max=10**9, description="Generations"
+        ).add_class("kd-short")
+        t.link((runner, "generations"), (self.generations, "value"))
+        self.pace = w.Dropdown(options=list(map(_pace_option, _PACES)), description="Pace")
+        self.pace.add_class("kd-short")
+        self._show_pace()
+        self.pace.observe(self._choose_pace, "value")
+        self.bar = w.FloatProgress(max=1).add_class("kd-progress")
+        self.line = w.HTML().add_class("kd-status")
+        self.problem = w.HTML().add_class("kd-error")
+        buttons = self.run, self.pause, self.step, self.reset
+        super().__init__(
+            [
+                box("kd-row", *buttons, self.generations, self.pace),
+                box("kd-row", self.bar, self.line),
+                self.problem,
+            ]
+        )
+        runner.observe(self._show_pace, "pace")
+        runner.observe(self._refresh, ["status", "record"])
+        self.observe(self._refresh, "can_start")
+        self._refresh()
+
+    def _show_pace(self, change: object = None) -> None:
+        option = _pace_option(self.runner.pace)
+        if option not in self.pace.options:
+            self.pace.options = (option, *map(_pace_option, _PACES))
+        self.pace.value = option[1]
+
+    def _choose_pace(self, change: object) -> None:
+        self.runner.pace = self.pace.value or None
+
+    def _refresh(self, change: object = None) -> None:
+        status, snapshot, error = self.runner.status, self.runner.snapshot, self.runner.error
+        self.run.description = {"paused": "Resume", "finished": "Continue"}.get(status, "Run")
+        self.run.disabled = status == "running" or not self.can_start
+        self.step.disabled = not self.can_start
+        self.pause.disabled = status != "running"
+        self.reset.disabled = status == "ready"
+
+        activity = "Press Run to find the equation" if status == "ready" else "Starting"
+        if snapshot is not None:
+            total = self.runner.planned if snapshot.phase == "search" else snapshot.total
+            activity = _PHASES[snapshot.phase].format(done=snapshot.done, total=total)
+            self.bar.value = snapshot.done / total
+        else:
+            self.bar.value = 0
+        self.bar.bar_style = {"finished": "success", "failed": "danger"}.get(status, "")
+        self.line.value = f"<b>{status.capitalize()}</b> · {text(activity)}"
+        cause = error if isinstance(error, ValueError) else repr(error)
+        self.problem.value = text(cause) if error else ""
+        show(self.problem, error)
+
+
+def _pace_option(pace: float | None) -> tuple[str, float]:
+    return ("full speed", 0) if pace is None else (f"{pace:g} a second", pace)
+
+
+def _button(label: str, icon: str, tooltip: str, action: Callable[[], None]) -> w.Button:
+    button = w.Button(description=label, icon=icon, tooltip=tooltip)
+    button.on_click(lambda _: action())
+    return button.add_class("kd-button")

@@ -1,0 +1,152 @@
+"""KDWidget: the views around one runner, and the methods and traits that programs use."""
+
+import asyncio
+from importlib.resources import files
+from typing import Any
+
+import ipywidgets as w
+import traitlets as t
+
+import kd_engine as kd
+from kd_widgets.notebook import close_on_rerun, close_parts
+from kd_widgets.runner import Runner
+from kd_widgets.views.answer import AnswerView
+from kd_widgets.views.field import field_view
+from kd_widgets.views.history import ConvergencePlot, LossPlot
+from kd_widgets.views.layout import box
+from kd_widgets.views.settings import SettingsPanel
+from kd_widgets.views.toolbar import Toolbar
+
+
+class KDWidget(w.VBox):
+    """Finds a dataset's equation, live. It takes what `kd_engine.Model` takes, and a `pace`.
+
+    The run goes on in the background: `run`, `resume` and `step` return at once, and `wait` blocks.
+    """
+
+    status = t.Unicode(read_only=True, help="ready, running, paused, finished, failed or closed")
+    phase = t.Unicode(None, allow_none=True, read_only=True, help="The phase of the last step")
+    progress = t.Float(read_only=True, help="The share of the phase that is done")
+    generation = t.Int(read_only=True, help="Generations run so far")
+    equation = t.Instance(kd.Equation, allow_none=True, read_only=True, help="Recommended so far")
+    fittest = t.Instance(kd.Equation, allow_none=True, read_only=True, help="Of lowest fitness")
+    config = t.Instance(kd.DLGAConfig, read_only=True, help="The settings; see `update`")
+    record = t.Instance(kd.Record, read_only=True, help="The history, renewed at 5 Hz")
+    error = t.Instance(Exception, allow_none=True, read_only=True, help="What stopped the run")
+    generations = t.Any(help="The length of a run, and of each continuation")
+    pace = t.Any(help="Most generations a second, or None for full speed")
+
+    _runner: Runner | None = None
+
+    def __init__(
+        self, dataset: kd.PDEDataset, *args: Any, pace: float | None = 10, **kwargs: Any
+    ) -> None:
+        model = kd.Model(*args, **kwargs)
+        runner = Runner(kd.DLGA(dataset, model.config), generations=model.generations, pace=pace)
+        toolbar, settings = Toolbar(runner), SettingsPanel(runner)
+        t.dlink((settings, "valid"), (toolbar, "can_start"))
+        figures = [field_view(dataset), LossPlot(runner).view, ConvergencePlot(runner).view]
+        style = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+        super().__init__(
+            [
+                w.HTML(f"<style>{style}</style>", layout={"display": "none"}),
+                toolbar,
+                AnswerView(runner),
+                box("kd-figures", *figures),
+                settings,
+            ]
+        )
+        self.add_class("kd-widget")
+        self._runner = runner
+        for name in ("generations", "pace"):
+            t.link((runner, name), (self, name))
+        runner.observe(self._mirror, ["snapshot", "config", "record", "error", "status"])
+        self._mirror()
+        close_on_rerun(self)
+
+    @property
+    def runner(self) -> Runner:
+        assert self._runner is not None
+        return self._runner
+
+    @property
+    def search(self) -> kd.DLGA:
+        """The run itself. Pause before you use it."""
+        return self.runner.search
+
+    @property
+    def result(self) -> kd.Result | None:
+        """The result so far. None while running, and before the first generation."""
+        return self.runner.result()
+
+    def run(self, generations: int | None = None) -> None:
+        """Start, resume, or take a finished run further. `generations` sets the trait first."""
+        if generations is not None:
+            self.generations = generations
+        self.runner.run()
+
+    def resume(self) -> None:
+        """Carry on from a pause."""
+        self.runner.run()
+
+    def pause(self) -> None:
+        """Stop after the current short step, in any phase, and return once stopped."""
+        self.runner.pause()
+
+    def step(self) -> None:
+        """Advance exactly one generation, training first if need be."""
+        self.runner.step()
+
+    def reset(self) -> None:
+        """Unlock the settings for a new run, which keeps the surrogate unless its own change."""
+        self.runner.reset()
+
+    def update(self, **changes: Any) -> None:
+        """Change settings as the panel does: any before a run starts, then the resume-safe ones."""
+        self.runner.update(**changes)
+
+    def wait(self, timeout: float | None = None) -> kd.Result | None:
+        """Block until the run stops, and return its result or raise its error.
+
+        Clicks queue while a cell blocks: `await wait_async()` keeps the buttons alive.
+        """
+        try:
+            stopped = self.runner.join(timeout)
+        except KeyboardInterrupt:  # It never reaches the worker.
+            self.pause()
+            raise
+        if not stopped:
+            raise TimeoutError(f"The run is still going after {timeout} s. Wait again, or pause().")
+        if self.error is not None:
+            raise self.error
+        return self.result
+
+    async def wait_async(self) -> kd.Result | None:
+        """As `wait`, but the notebook stays responsive."""
+        try:
+            while self.status == "running":
+                await asyncio.sleep(0.05)
+        except (asyncio.CancelledError, KeyboardInterrupt):
+            self.pause()
+            raise
+        return self.wait()
+
+    def close(self) -> None:
+        """Stop the worker and remove the widget. `result` can still be read."""
+        if self._runner is not None and self.status != "closed":
+            self._runner.close()
+            close_parts(self)
+
+    def __repr__(self) -> str:
+        return f"KDWidget({self.status}, generation {self.generation}: {self.equation})"
+
+    def _mirror(self, change: object = None) -> None:
+        runner, snapshot = self.runner, self.runner.snapshot
+        self.set_trait("phase", snapshot and snapshot.phase)
+        self.set_trait("progress", snapshot.done / snapshot.total if snapshot else 0.0)
+        self.set_trait("equation", snapshot and snapshot.equation)
+        if snapshot is None or isinstance(snapshot, kd.Generation):
+            self.set_trait("fittest", snapshot and snapshot.fittest)
+            self.set_trait("generation", snapshot.index if snapshot else 0)
+        for name in ("config", "record", "error", "status"):
+            self.set_trait(name, getattr(runner, name))

@@ -1,0 +1,71 @@
+"""A real JupyterLab on this machine's loopback, and headless Chromium to drive it."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import Error, expect, sync_playwright
+
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        path = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+        try:
+            chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        except Error:
+            if os.environ.get("CI"):
+                raise
+            pytest.skip("Needs Chromium: install it, or name it in the CHROMIUM variable.")
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def lab(browser, tmp_path):
+    """A page with the quick start open in a new JupyterLab, and its kernel idle."""
+    shutil.copytree(NOTEBOOKS, tmp_path / "root")
+    folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+    environment = os.environ | {name: str(tmp_path / name) for name in folders}
+    overrides = tmp_path / "JUPYTER_CONFIG_DIR" / "labconfig" / "default_setting_overrides.json"
+    overrides.parent.mkdir(parents=True)
+    no_news = {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}
+    overrides.write_text(json.dumps(no_news))
+    options = [
+        "--no-browser",
+        "--allow-root",
+        "--ip=127.0.0.1",
+        f"--IdentityProvider.token={secrets.token_hex()}",
+        "--LabApp.news_url=None",
+        "--ServerApp.log_level=WARN",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    command = [sys.executable, "-m", "jupyterlab", *options]
+    server = subprocess.Popen(command, cwd=tmp_path / "root", env=environment)
+    page = browser.new_page(viewport={"width": 1280, "height": 1300})
+    try:
+        for _ in range(300):
+            time.sleep(0.2)
+            if files := list((tmp_path / folders[0]).glob("jpserver-*.json")):
+                break
+        time.sleep(0.5)
+        address = json.loads(files[0].read_text())
+        page.goto(f"{address['url']}lab/tree/quick_start.ipynb?token={address['token']}")
+        expect.set_options(timeout=40_000)
+        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+        yield page
+    finally:
+        page.screenshot(path=tmp_path / "last.png")
+        page.close()
+        server.terminate()
+        server.wait(30)

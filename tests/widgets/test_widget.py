@@ -1,0 +1,165 @@
+import asyncio
+import signal
+import threading
+
+import ipywidgets as w
+import pytest
+from ipywidgets.widgets.widget import _instances
+
+import kd_engine as kd
+from kd_widgets import KDWidget
+
+QUICK = {"surrogate_max_epochs": 200, "pop_size": 20, "generations": 6, "pace": None}
+
+
+@pytest.fixture
+def widget(burgers):
+    widget = KDWidget(burgers, **QUICK)
+    yield widget
+    widget.close()
+
+
+def parts(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from parts(child)
+
+
+def control(widget, label):
+    return next(part for part in parts(widget) if getattr(part, "description", "") == label)
+
+
+def shown(widget, kind=w.HTML):
+    return " ".join(part.value for part in parts(widget) if isinstance(part, kind))
+
+
+def workers():
+    return [thread for thread in threading.enumerate() if thread.name == "kd-widgets"]
+
+
+def pause_when(widget, name, value):
+    widget.observe(lambda change: change.new == value and widget.pause(), name)
+
+
+def test_run_gives_what_model_gives(widget, burgers):
+    assert (widget.status, widget.result) == ("ready", None)
+    statuses = []
+    widget.observe(lambda change: statuses.append(change.new), "status")
+    control(widget, "Run").click()
+    result = widget.wait()
+    assert (
+        result.findings
+        == kd.Model(generations=6, config=widget.config).fit(burgers).result_.findings
+    )
+    assert statuses == ["running", "finished"]
+    assert result.equation.latex() in shown(widget, w.HTMLMath)
+    assert "against the surrogate" in shown(widget)
+
+
+def test_pause_in_training_then_step_resume_and_continue(widget):
+    pause_when(widget, "phase", "training")
+    widget.run()
+    assert widget.wait() is None
+    assert (widget.status, widget.record.losses[-1].update) == ("paused", 25)
+    for _ in range(3):
+        widget.step()
+    widget.wait()
+    assert (widget.status, widget.generation) == ("paused", 3)
+    control(widget, "Resume").click()
+    widget.wait()
+    assert (widget.status, widget.generation) == ("finished", 6)
+    control(widget, "Continue").click()
+    assert len(asyncio.run(widget.wait_async()).record.generations) == 12
+
+
+def test_live_settings_act_from_the_next_generation_and_others_lock(widget):
+    widget.observe(lambda change: change.new == 2 and widget.update(epsilon=1), "generation")
+    widget.run()
+    record = widget.wait().record
+    assert [generation.epsilon for generation in record.generations] == [0.001] * 2 + [1] * 4
+    assert "after 2: epsilon = 1" in shown(widget)
+    assert widget.fittest.latex() in shown(widget, w.HTMLMath)
+    assert control(widget, "epsilon").value == "1.0"
+    assert not control(widget, "epsilon").disabled
+    assert control(widget, "library").disabled
+    with pytest.raises(ValueError, match="cannot change seed"):
+        widget.update(seed=3)
+
+
+def test_reset_unlocks_and_keeps_the_surrogate_unless_its_settings_change(widget):
+    widget.run()
+    losses = widget.wait().record.losses
+    widget.reset()
+    assert (widget.status, widget.generation, widget.equation) == ("ready", 0, None)
+    control(widget, "library").value = "u, u_x, u_xx"
+    assert widget.search.library == ["u", "u_x", "u_xx"]
+    assert widget.record.losses == losses
+    control(widget, "seed").value = "5"
+    assert not widget.record.losses
+    control(widget, "seed").value = "0"
+    assert widget.record.losses == losses
+
+
+def test_a_bad_entry_stays_with_its_reason_and_blocks_run(widget):
+    control(widget, "library").value = "u, <img>"
+    assert "Cannot read the token &#x27;&lt;img&gt;" in shown(widget)
+    assert control(widget, "library").value == "u, <img>"
+    assert control(widget, "Run").disabled
+    control(widget, "library").value = ""
+    assert "Cannot read" not in shown(widget)
+    assert not control(widget, "Run").disabled
+
+
+def test_the_workers_error_is_shown_and_raised(widget):
+    widget.update(surrogate_activation="relu", library=["u"], surrogate_lr=1)
+    widget.run()
+    with pytest.raises(ValueError, match="diverged"):
+        widget.wait()
+    assert widget.status == "failed"
+    assert "diverged" in shown(widget)
+    widget.reset()
+    assert "diverged" not in shown(widget)
+
+
+def test_a_slow_pace_holds_the_run_but_not_a_pause(widget):
+    widget.step()
+    widget.wait()
+    widget.pace = 0.001
+    widget.run()
+    with pytest.raises(TimeoutError):
+        widget.wait(0.3)
+    widget.pause()
+    assert (widget.status, widget.generation, widget.pace) == ("paused", 1, 0.001)
+
+
+def test_an_interrupted_wait_pauses(widget):
+    widget.pace = 0.001
+    widget.observe(lambda _: signal.raise_signal(signal.SIGINT), "generation")
+    widget.run()
+    with pytest.raises(KeyboardInterrupt):
+        widget.wait()
+    assert widget.status == "paused"
+
+
+def test_close_leaves_no_worker_and_no_parts(burgers):
+    before = len(_instances)
+    widget = KDWidget(burgers)
+    widget.run()
+    assert workers()
+    widget.close()
+    assert not workers()
+    assert len(_instances) == before
+    with pytest.raises(ValueError, match="closed"):
+        widget.run()
+
+
+def test_names_stay_text(heat):
+    x, t, u = heat
+    dataset = kd.PDEDataset.from_arrays({"<i>": x, "t": t}, {"<b>u": u}, name="<script>")
+    widget = KDWidget(dataset, **QUICK)
+    widget.run()
+    widget.wait()
+    page = shown(widget, w.HTML | w.HTMLMath)
+    assert "&lt;script&gt;" in page
+    assert not any(tag in page for tag in ("<script>", "<i>", "<b>u"))
+    widget.close()
