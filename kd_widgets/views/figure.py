@@ -14,7 +14,7 @@ BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
 def axes(x: bq.Scale, x_label: str, y: bq.Scale, y_label: str) -> tuple[bq.Axis, bq.Axis]:
     return (
         bq.Axis(scale=x, label=x_label, label_offset="34px", grid_lines="none"),
-        bq.Axis(scale=y, label=y_label, label_offset="46px", orientation="vertical"),
+        bq.Axis(scale=y, label=y_label, label_offset="46px", side="left"),
     )
 
 

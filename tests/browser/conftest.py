@@ -62,7 +62,7 @@ def lab(browser, tmp_path):
         address = json.loads(files[0].read_text())
         page.goto(f"{address['url']}lab/tree/quick_start.ipynb?token={address['token']}")
         expect.set_options(timeout=40_000)
-        expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+        expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
         yield page
     finally:
         page.screenshot(path=tmp_path / "last.png")

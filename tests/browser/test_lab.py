@@ -42,7 +42,7 @@ def test_run_pause_steer_step_resume(lab, tmp_path):
     expect(status).to_contain_text("Ready")
     expect(lab.locator(".kd-figure image")).to_be_visible()
     lab.screenshot(path=tmp_path / "ready.png")
-    lab.get_by_label("Pace").select_option("2 a second")
+    lab.get_by_label("Pace", exact=True).select_option("2 a second")
 
     press(lab, "Run")
     expect(status).to_contain_text(re.compile(r"Generation ([3-9]|\d\d) of 40"))
@@ -62,7 +62,7 @@ def test_run_pause_steer_step_resume(lab, tmp_path):
     lab.screenshot(path=tmp_path / "steered.png")
 
     enter(lab, "epsilon", "0.001")
-    lab.get_by_label("Pace").select_option("full speed")
+    lab.get_by_label("Pace", exact=True).select_option("full speed")
     press(lab, "Resume")
     expect(status).to_contain_text("Finished")
     expect(lab.locator(".kd-fittest")).to_be_hidden()
@@ -77,7 +77,7 @@ def test_kernel_stays_free_and_a_rerun_leaves_no_worker(lab):
     count = "import threading; [t.name for t in threading.enumerate()].count('kd-widgets') + 700"
     output = lab.locator(".jp-CodeCell").nth(1).locator(".jp-OutputArea-output")
     run_cell(lab, 0)
-    lab.get_by_label("Pace").select_option("1 a second")
+    lab.get_by_label("Pace", exact=True).select_option("1 a second")
     press(lab, "Run")
     expect(lab.locator(".kd-status")).to_contain_text("Running")
     run_cell(lab, 1, count)
