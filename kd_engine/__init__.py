@@ -20,6 +20,7 @@ from kd_engine.notation.typeset import format_number
 from kd_engine.results.record import Change, Record
 from kd_engine.results.result import NMSE_CAVEAT, Finding, Result
 from kd_engine.results.snapshots import Generation, Snapshot
+from kd_engine.results.tables import FrontRow, Rival, Table, TermEvidence
 
 __all__ = [
     "DLGA",
@@ -28,14 +29,18 @@ __all__ = [
     "DLGAConfig",
     "Equation",
     "Finding",
+    "FrontRow",
     "Generation",
     "Model",
     "PDEDataset",
     "Raster",
     "Record",
     "Result",
+    "Rival",
     "Setting",
     "Snapshot",
+    "Table",
+    "TermEvidence",
     "format_number",
     "load_allen_cahn",
     "load_burgers",

@@ -1,7 +1,6 @@
 """Every setting, declared once: its default, range, help and whether a run may change it."""
 
 import dataclasses
-from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -10,11 +9,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
+from kd_engine.notation.equation import Equation
+
 Group = Literal["search", "equation", "surrogate"]
 Probability = Annotated[float, Field(ge=0, le=1)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Count = Annotated[int, Field(ge=1)]
 Size = Annotated[int, Field(ge=1, le=12)]
+Terms = Annotated[list[str], Field(max_length=1000)]
 Layers = Annotated[list[Annotated[int, Field(ge=1, le=1024)]], Field(min_length=1, max_length=32)]
 
 
@@ -56,6 +58,14 @@ class DLGAConfig:
     pick: Literal["front", "fittest"] = _live(
         "front", "The answer: picked from the best equations of each size, or the fittest."
     )
+    required_terms: Terms = _live([], "Terms that the equation must have, such as u_xx.")
+    banned_terms: Terms = _live([], "Terms that the equation must not have, such as u*u_xx.")
+    answer: str | None = _live(
+        None, "An equation to fit and judge as the answer, such as u_t = u*u_x + u_xx."
+    )
+    refine: bool = _setting(
+        True, "search", "Let the samples choose among the finalists and correct the coefficients."
+    )
     polish: bool = _setting(
         True, "search", "Improve the best equations by adding, dropping and swapping a term."
     )
@@ -90,6 +100,9 @@ class DLGAConfig:
 
     seed: Annotated[int, Field(ge=0, lt=2**63)] = _setting(
         0, "surrogate", "The one source of all randomness."
+    )
+    drop_outliers: bool = _setting(
+        True, "surrogate", "Leave out single samples that are wildly unlike their neighbours."
     )
     surrogate_hidden_sizes: Layers = _setting([50] * 5, "surrogate", "Width of each hidden layer.")
     surrogate_activation: Literal["sin", "tanh", "relu"] = _setting(
@@ -126,6 +139,8 @@ class DLGAConfig:
             value = getattr(self, name)
             if isinstance(value, np.generic | np.ndarray):
                 value = value.tolist()
+            elif isinstance(value, Equation):
+                value = value.text()
             try:
                 object.__setattr__(self, name, validator.validate_python(value))
             except ValidationError as error:
@@ -140,6 +155,8 @@ class DLGAConfig:
             "weak_form": False,
             "constant_term": False,
             "polish": False,
+            "refine": False,
+            "drop_outliers": False,
             "pick": "fittest",
         }
         return cls(**published | overrides)
@@ -162,7 +179,7 @@ class DLGAConfig:
         """A copy with some fields changed."""
         return dataclasses.replace(self, **changes)
 
-    def differences(self, other: "DLGAConfig") -> Iterable[Setting]:
+    def differences(self, other: "DLGAConfig") -> list[Setting]:
         """The settings to which `other` gives another value."""
         settings = self.settings().values()
         return [s for s in settings if getattr(self, s.name) != getattr(other, s.name)]

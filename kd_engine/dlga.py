@@ -9,18 +9,23 @@ from typing import Any
 
 from kd_engine.config import DLGAConfig
 from kd_engine.data.dataset import PDEDataset
+from kd_engine.evidence.judge import Judge
+from kd_engine.evidence.refinement import Refinement
+from kd_engine.evidence.structure import typed_structure
 from kd_engine.notation.equation import Equation
 from kd_engine.results.record import Change, Record
-from kd_engine.results.result import Result
+from kd_engine.results.result import Finding, Result
 from kd_engine.results.snapshots import Generation, Snapshot
-from kd_engine.results.summaries import equation_of, finding_of, generation_of
+from kd_engine.results.summaries import Reporter
 from kd_engine.runtime import atomic_step
 from kd_engine.selection.front import Front
 from kd_engine.selection.search import EquationSearch
+from kd_engine.surrogate.samples import Screening
 from kd_engine.surrogate.training import Training
 from kd_engine.terms.columns import Columns
-from kd_engine.terms.lattice import Sampling, coarse_shape, resolving_shape
+from kd_engine.terms.lattice import Sampling, Shape, coarse_shape, lattice_points, resolving_shape
 from kd_engine.terms.library import Library
+from kd_engine.terms.prior import Prior
 from kd_engine.terms.regression import Regression
 from kd_engine.terms.windows import Coverage, Points, Windows
 
@@ -28,7 +33,7 @@ _QUICK_LOOK_POLISHES = 6
 
 
 class DLGA:
-    """One run on one dataset: train the surrogate, read the tokens off it, evolve equations.
+    """One run on one dataset: train the surrogate, evolve equations, let the samples judge them.
 
     All state lives here, so a generator may be dropped at any yield and a new one carries on.
     Drive a run from one thread at a time.
@@ -49,13 +54,15 @@ class DLGA:
                 "coefficients only. Use mode='constant'."
             )
         self._library = Library.of(dataset, self.config)
+        self.check()
+        self._screening = Screening(dataset, self.config.seed, enabled=self.config.drop_outliers)
+        self._training: Training | None = None
         self._provisional: tuple[Equation, ...] = ()
-        self._sampling: Sampling | None = None
+        self._judge: Judge | None = None
         self._searches: list[EquationSearch] = []
+        self._refinement: Refinement | None = None
         self._generations: list[Generation] = []
         self._changes: list[Change] = []
-        with atomic_step():
-            self._training = Training(dataset, self.config, self._library.time_axis)
 
     @property
     def dataset(self) -> PDEDataset:
@@ -77,34 +84,45 @@ class DLGA:
 
     @property
     def record(self) -> Record:
-        return Record(
-            tuple(self._training.losses),
-            self._training.kept_update,
-            tuple(self._generations),
-            tuple(self._changes),
-        )
+        training = self._training
+        losses, kept = (tuple(training.losses), training.kept_update) if training else ((), 0)
+        return Record(losses, kept, tuple(self._generations), tuple(self._changes))
 
     def steps(self, generations: int = 40) -> Iterator[Snapshot]:
-        """Run `generations` more generations, and yield after every short step of every phase."""
-        if not isinstance(generations, Integral) or generations < 0:
-            raise ValueError(f"generations={generations!r}: give a whole number, 0 or more.")
-        return self._steps(self.generation + generations)
+        """Run `generations` more generations and refine, yielding after every short step."""
+        return self._steps(self._goal(generations), refine=True)
 
     def generations(self, generations: int = 40) -> Iterator[Generation]:
         """Run `generations` more generations, training first if need be, and yield after each."""
-        return (step for step in self.steps(generations) if isinstance(step, Generation))
+        steps = self._steps(self._goal(generations), refine=False)
+        return (step for step in steps if isinstance(step, Generation))
+
+    def check(self, **changes: Any) -> DLGAConfig:
+        """The settings that `update` would give, or its error. Safe to call from any thread."""
+        config = self.config.replace(**changes)
+        if locked := [s.name for s in self.config.differences(config) if not s.resume_safe]:
+            raise ValueError(
+                f"A started run cannot change {', '.join(locked)}, since its work so far depends "
+                "on it. Start over: restart(...), or Reset, keeps the surrogate where it can."
+            )
+        Prior.of(self._library, config)
+        typed_structure(self._library, config)
+        return config
 
     def update(self, **changes: Any) -> None:
-        """Change resume-safe settings. They act from the next generation."""
-        config = self.config.replace(**changes)
-        changed = list(self.config.differences(config))
-        if locked := [setting.name for setting in changed if not setting.resume_safe]:
-            raise ValueError(
-                f"A run cannot change {', '.join(locked)}, since its work so far depends on it. "
-                "Start a new run: restart(...) keeps the trained surrogate where it can."
-            )
-        self._config = config
-        self._changes += [Change(self.generation, s.name, getattr(config, s.name)) for s in changed]
+        """Change resume-safe settings. They act on the next generation and the next result."""
+        config = self.check(**changes)
+        if not (changed := self.config.differences(config)):
+            return
+        with atomic_step():
+            self._config, self._refinement = config, None
+            self._changes += [
+                Change(self.generation, s.name, getattr(config, s.name)) for s in changed
+            ]
+            prior = Prior.of(self._library, config)
+            for search in self._searches:
+                if search.front.prior != prior:
+                    search.front.adopt(prior)
 
     def restart(self, config: DLGAConfig | None = None, **changes: Any) -> "DLGA":
         """A new run, which takes over this one's training unless a surrogate setting differs."""
@@ -114,73 +132,131 @@ class DLGA:
         return fresh
 
     def result(self) -> Result:
-        """The answer as things stand. The run can go on afterwards."""
-        if not self._generations:
-            raise ValueError("There is no result before the first generation. Run generations().")
+        """The answer as things stand, refined first if need be. The run can go on afterwards."""
+        self._require_generation()
+        for _ in self.steps(0):
+            pass
+        assert self._refinement
+        assert self._training
         with atomic_step():
-            scaling = self._training.scaling
-            findings = tuple(finding_of(search, self.config, scaling) for search in self._searches)
-        return Result(findings, self.config, self.record)
+            findings = self._findings(self._refinement)
+        return Result(findings, self._training.samples.outliers, self.config, self.record)
+
+    def judge(self, equation: str | Equation) -> Finding:
+        """Fit and judge an equation such as "u_t = u*u_x + u_xx", beside the search's own."""
+        self._require_generation()
+        assert self._judge
+        refinement = Refinement(self._judge, self._searches, self.check(answer=equation))
+        while not refinement.done:
+            with atomic_step():
+                refinement.step()
+        with atomic_step():
+            return self._findings(refinement)[refinement.typed_index]
 
     def __repr__(self) -> str:
         return f"DLGA({self.dataset.name!r}: {self.record})"
 
-    def _steps(self, last: int) -> Iterator[Snapshot]:
-        while not self._searches or self.generation < last:
+    def _goal(self, generations: int) -> int:
+        if not isinstance(generations, Integral) or generations < 0:
+            raise ValueError(f"generations={generations!r}: give a whole number, 0 or more.")
+        return self.generation + generations
+
+    def _require_generation(self) -> None:
+        if not self._generations:
+            raise ValueError("There is no result before the first generation. Run generations().")
+
+    def _steps(self, last: int, *, refine: bool) -> Iterator[Snapshot]:
+        while True:
             with atomic_step():
-                if not self._training.done:
-                    snapshot = self._train()
+                if self._training is None:
+                    snapshot = self._screen()
+                elif not self._training.done:
+                    snapshot = self._train(self._training)
                 elif not self._searches:
-                    snapshot = self._sample()
-                else:
+                    snapshot = self._sample(self._training)
+                elif self.generation < last:
                     snapshot = self._evolve(last)
+                elif (
+                    refine and self.generation and not (self._refinement and self._refinement.done)
+                ):
+                    snapshot = self._refine()
+                else:
+                    return
             yield snapshot
 
-    def _train(self) -> Snapshot:
-        training = self._training
+    def _screen(self) -> Snapshot:
+        screening = self._screening
+        if screening.done:
+            samples = screening.samples(self.config.surrogate_val_ratio)
+            self._training = Training(samples, self.config, self._library.time_axis)
+        else:
+            screening.step()
+        return Snapshot("screening", screening.checked, screening.total, ())
+
+    def _train(self, training: Training) -> Snapshot:
         training.step()
         if training.between_rounds and not training.done and self.config.polish:
-            self._provisional = self._quick_look()
+            self._provisional = self._quick_look(training)
         return Snapshot("training", training.update, training.planned_updates, self._provisional)
 
-    def _quick_look(self) -> tuple[Equation, ...]:
+    def _quick_look(self, training: Training) -> tuple[Equation, ...]:
         """Equations from a coarse lattice and polishing alone, which leave the run untouched."""
         shape = coarse_shape(len(self.dataset.axes))
-        sampling = Sampling(self._training.surrogate(), self._library.sampled, shape)
-        while not sampling.done:
-            sampling.step()
-        regression = self._regression(sampling)
-        fronts = [Front(regression, lefts) for lefts in self._library.targets]
+        sampling = Sampling(training.surrogate(), self._library.sampled, lattice_points(shape))
+        list(sampling.finish())
+        fronts = self._fronts(sampling, shape)
         for front in fronts * _QUICK_LOOK_POLISHES:
             front.polish(2)
-        fits = filter(None, (front.recommended() for front in fronts))
-        return tuple(equation_of(fit, regression, self._training.scaling) for fit in fits)
+        return tuple(self._reporter.refit(f, fit) for f in fronts if (fit := f.recommended()))
 
-    def _sample(self) -> Snapshot:
-        if self._sampling is None:
-            surrogate, tokens = self._training.surrogate(), self._library.sampled
-            self._sampling = Sampling(surrogate, tokens, resolving_shape(surrogate, tokens))
+    def _sample(self, training: Training) -> Snapshot:
+        if self._judge is None:
+            surrogate, tokens = training.surrogate(), self._library.sampled
+            shape = resolving_shape(surrogate, tokens)
+            sampling = Sampling(surrogate, tokens, lattice_points(shape))
+            self._judge = Judge(self._library, training.samples, sampling, shape, self._coverage)
         else:
-            self._sampling.step()
-        sampling = self._sampling
+            sampling = self._judge.sampling
+            sampling.step()
         if sampling.done:
-            regression, rng = self._regression(sampling), Random(self.config.seed)
-            self._searches = [
-                EquationSearch(regression, lefts, rng) for lefts in self._library.targets
-            ]
+            fronts, rng = self._fronts(sampling, self._judge.shape), Random(self.config.seed)
+            self._searches = [EquationSearch(front, rng) for front in fronts]
         return Snapshot("sampling", sampling.filled, len(sampling.points), self._provisional)
 
     def _evolve(self, last: int) -> Generation:
+        self._refinement = None
         for search in self._searches:
             search.evolve(self.config)
-        scaling, index = self._training.scaling, self.generation + 1
-        self._generations.append(generation_of(self._searches, self.config, scaling, index, last))
+        self._generations.append(
+            self._reporter.generation(self._searches, self.generation + 1, last)
+        )
         return self._generations[-1]
 
-    def _regression(self, sampling: Sampling) -> Regression:
-        form = (Windows if self.config.weak_form else Points)(sampling.shape, self._coverage)
-        return Regression(self._library, Columns(sampling.values, form), self.config.solver)
+    def _refine(self) -> Snapshot:
+        assert self._judge
+        refinement = self._refinement or Refinement(self._judge, self._searches, self.config)
+        self._refinement = None  # So that a step that fails is started again.
+        refinement.step()
+        self._refinement, equations = refinement, self._generations[-1].equations
+        if refinement.done:
+            equations = tuple(finding.equation for finding in self._findings(refinement))
+        return Snapshot("refinement", refinement.stage, refinement.stages, equations)
+
+    def _findings(self, refinement: Refinement) -> tuple[Finding, ...]:
+        return tuple(map(self._reporter.finding, self._searches, refinement.rulings))
+
+    def _fronts(self, sampling: Sampling, shape: Shape) -> list[Front]:
+        form = (Windows if self.config.weak_form else Points)(shape, self._coverage)
+        regression = Regression(self._library, Columns(sampling.values, form), self.config.solver)
+        prior = Prior.of(self._library, self.config)
+        return [Front(regression, lefts, prior) for lefts in self._library.targets]
+
+    @property
+    def _reporter(self) -> Reporter:
+        assert self._training
+        return Reporter(self.dataset.names, self._training.samples.scaling, self.config)
 
     @cached_property
     def _coverage(self) -> Coverage:
-        return Coverage(self._training.scaling.coords(self.dataset.points()[0]))
+        assert self._training
+        return Coverage(self._training.samples.coords)

@@ -11,6 +11,7 @@ import traitlets as t
 import kd_engine as kd
 
 _REDRAW_INTERVAL = 0.2  # Faster than 5 Hz, the browser falls behind.
+_DECIDE_THE_ANSWER = ("answer", "pick", "required_terms", "banned_terms")
 
 
 class Runner(t.HasTraits):
@@ -24,6 +25,7 @@ class Runner(t.HasTraits):
     config = t.Instance(kd.DLGAConfig)
     snapshot = t.Instance(kd.Snapshot, allow_none=True)
     record = t.Instance(kd.Record)
+    judged = t.Instance(kd.Result, allow_none=True)  # Set while it is current.
     error = t.Instance(Exception, allow_none=True)
     generations = t.Any(40)
     pace = t.Any(10)
@@ -54,7 +56,7 @@ class Runner(t.HasTraits):
 
     def run(self) -> None:
         with self._changed:
-            if self.search.generation >= self.planned:
+            if self.status in ("ready", "finished"):
                 self.planned = self.search.generation + self.generations
             self._head_for(self.planned, stepping=False)
 
@@ -78,7 +80,7 @@ class Runner(t.HasTraits):
         with self._changed:
             self._refuse_if_closed()
             self.search, self.planned = self._trained.restart(self.config), 0
-            self.error = self.snapshot = None
+            self.error = self.snapshot = self.judged = None
             self.record = self.search.record
             self.status = "ready"
 
@@ -88,12 +90,15 @@ class Runner(t.HasTraits):
             config = self.config.replace(**changes)
             if self.status == "ready":
                 self.search = self._trained.restart(config)
-            elif locked := [s.name for s in self.config.differences(config) if not s.resume_safe]:
-                raise ValueError(f"A started run cannot change {', '.join(locked)}. Reset first.")
+            else:
+                self.search.check(**vars(config))
+            rejudge = any(s.name in _DECIDE_THE_ANSWER for s in self.config.differences(config))
             self.config = config
             if self._worker is None:
                 self._pass_on_settings()
                 self.record = self.search.record
+                if rejudge and self.search.generation:
+                    self._head_for(self.search.generation, stepping=True)
 
     def close(self) -> None:
         self.pause()
@@ -125,7 +130,7 @@ class Runner(t.HasTraits):
         if self._worker is None:
             self._worker = threading.Thread(target=self._work, name="kd-widgets", daemon=True)
             self._worker.start()
-        self.error = None
+        self.error = self.judged = None
         self.status = "running"
 
     def _work(self) -> None:
@@ -150,7 +155,8 @@ class Runner(t.HasTraits):
         with self._changed:
             if snapshot is not None:
                 self._publish(snapshot)
-            elif goal == self._goal:
+            elif goal == self._goal and search.config == self.config:
+                self.judged = search.result()
                 self._stop("finished" if goal >= self.planned else "paused")
                 return False
         return True

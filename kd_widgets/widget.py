@@ -30,6 +30,7 @@ class KDWidget(w.VBox):
     generation = t.Int(read_only=True, help="Generations run so far")
     equation = t.Instance(kd.Equation, allow_none=True, read_only=True, help="Recommended so far")
     fittest = t.Instance(kd.Equation, allow_none=True, read_only=True, help="Of lowest fitness")
+    verdict = t.Unicode(None, allow_none=True, read_only=True, help="Once the samples have judged")
     config = t.Instance(kd.DLGAConfig, read_only=True, help="The settings; see `update`")
     record = t.Instance(kd.Record, read_only=True, help="The history, renewed at 5 Hz")
     error = t.Instance(Exception, allow_none=True, read_only=True, help="What stopped the run")
@@ -60,7 +61,7 @@ class KDWidget(w.VBox):
         self._runner = runner
         for name in ("generations", "pace"):
             t.link((runner, name), (self, name))
-        runner.observe(self._mirror, ["snapshot", "config", "record", "error", "status"])
+        runner.observe(self._mirror, ["snapshot", "judged", "config", "record", "error", "status"])
         self._mirror()
         close_on_rerun(self)
 
@@ -145,6 +146,7 @@ class KDWidget(w.VBox):
         self.set_trait("phase", snapshot and snapshot.phase)
         self.set_trait("progress", snapshot.done / snapshot.total if snapshot else 0.0)
         self.set_trait("equation", snapshot and snapshot.equation)
+        self.set_trait("verdict", runner.judged and runner.judged.verdict)
         if snapshot is None or isinstance(snapshot, kd.Generation):
             self.set_trait("fittest", snapshot and snapshot.fittest)
             self.set_trait("generation", snapshot.index if snapshot else 0)

@@ -29,6 +29,28 @@ def real_array(name: str, data: ArrayLike) -> np.ndarray:
     return np.asarray(real)
 
 
+def error_bars(
+    errors: dict[str, np.ndarray], fields: dict[str, np.ndarray], kept: np.ndarray
+) -> np.ndarray:
+    """One standard deviation for each kept point and each field."""
+    if errors.keys() != fields.keys():
+        raise ValueError(f"errors names {list(errors)}: give it exactly the fields {list(fields)}.")
+    columns = []
+    for name, field in fields.items():
+        if errors[name].shape not in ((), field.shape):
+            raise ValueError(
+                f"The errors of {name!r} have shape {errors[name].shape}. Give one number, or an "
+                f"array of the field's shape {field.shape}."
+            )
+        columns.append(np.broadcast_to(errors[name], field.shape).ravel()[kept])
+        if not (columns[-1] > 0).all():
+            raise ValueError(
+                f"Some errors of {name!r} are zero, negative or NaN. Give each value a positive "
+                "standard deviation, at least the instrument's resolution."
+            )
+    return np.column_stack(columns)
+
+
 def check_points(names: Names, coords: np.ndarray, values: np.ndarray) -> None:
     if len(names.axes) > MAX_AXES:
         raise ValueError(

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kd_engine.data.checks import check_points, left_hand_sides, real_array
+from kd_engine.data.checks import check_points, error_bars, left_hand_sides, real_array
 from kd_engine.data.raster import Raster, rasterise
 from kd_engine.notation.equation import Equation
 from kd_engine.notation.tokens import Names, Token
@@ -31,6 +31,7 @@ class PDEDataset:
     grid: tuple[np.ndarray, ...] | None = None
     reference: Equation | None = None
     dropped: int = 0
+    errors: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         check_points(self.names, self._coords, self._values)
@@ -44,8 +45,12 @@ class PDEDataset:
         fields: Mapping[str, ArrayLike],
         lhs: str | Sequence[str] | None = None,
         name: str = "data",
+        errors: Mapping[str, ArrayLike] | None = None,
     ) -> Self:
-        """Fields on a grid, with their dimensions in the order of `coords`. NaN marks a gap."""
+        """Fields on a grid, with their dimensions in the order of `coords`. NaN marks a gap.
+
+        `errors` gives fields their error bars: one standard deviation, or one for each value.
+        """
         axes, arrays = _real_arrays(coords, "coords"), _real_arrays(fields, "fields")
         for axis, positions in axes.items():
             if positions.squeeze().ndim > 1:
@@ -68,7 +73,7 @@ class PDEDataset:
                     )
                 )
         mesh = dict(zip(axes, np.meshgrid(*grid, indexing="ij", copy=False), strict=True))
-        return cls._from_columns(mesh, arrays, lhs, name, grid)
+        return cls._from_columns(mesh, arrays, lhs, name, errors, grid)
 
     @classmethod
     def from_scatter(
@@ -77,6 +82,7 @@ class PDEDataset:
         fields: Mapping[str, ArrayLike],
         lhs: str | Sequence[str] | None = None,
         name: str = "data",
+        errors: Mapping[str, ArrayLike] | None = None,
     ) -> Self:
         """Fields at arbitrary points: every array has one entry for each point."""
         axes, arrays = _real_arrays(coords, "coords"), _real_arrays(fields, "fields")
@@ -86,7 +92,7 @@ class PDEDataset:
                 f"The arrays have different shapes: {shapes}. Give each one entry for each "
                 "point, or use from_arrays for a grid."
             )
-        return cls._from_columns(axes, arrays, lhs, name, None)
+        return cls._from_columns(axes, arrays, lhs, name, errors, None)
 
     @classmethod
     def _from_columns(
@@ -95,6 +101,7 @@ class PDEDataset:
         fields: dict[str, np.ndarray],
         lhs: str | Sequence[str] | None,
         name: str,
+        errors: Mapping[str, ArrayLike] | None,
         grid: tuple[np.ndarray, ...] | None,
     ) -> Self:
         names = Names(tuple(axes), tuple(fields))
@@ -102,9 +109,10 @@ class PDEDataset:
         coords = np.column_stack([array.ravel() for array in axes.values()])
         values = np.column_stack([array.ravel() for array in fields.values()])
         gaps = np.isnan(coords).any(axis=1) | np.isnan(values).any(axis=1)
+        bars = None if errors is None else error_bars(_real_arrays(errors, "errors"), fields, ~gaps)
         if dropped := int(gaps.sum()):
             coords, values = coords[~gaps], values[~gaps]
-        return cls(names, coords, values, declared, str(name), grid, dropped=dropped)
+        return cls(names, coords, values, declared, str(name), grid, dropped=dropped, errors=bars)
 
     @property
     def axes(self) -> tuple[str, ...]:
@@ -137,14 +145,18 @@ class PDEDataset:
         if not 0 <= level < math.inf:
             raise ValueError(f"level={level!r}: give a share of 0 or more, such as 0.1 for 10%.")
         noise = np.random.default_rng(seed).standard_normal(self._values.shape)
-        return replace(self, _values=self._values + level * self._values.std(axis=0) * noise)
+        size = level * self._values.std(axis=0)
+        errors = None if self.errors is None else np.hypot(self.errors, size)
+        return replace(self, _values=self._values + size * noise, errors=errors)
 
     def subsample(self, count: int, seed: int = 0) -> Self:
         """A scattered dataset of `count` of the points, drawn without replacement."""
         if not isinstance(count, int | np.integer) or not 0 < count <= len(self):
             raise ValueError(f"count={count!r}: give a whole number of points, up to {len(self)}.")
         kept = np.random.default_rng(seed).choice(len(self), count, replace=False)
-        return replace(self, _coords=self._coords[kept], _values=self._values[kept], grid=None)
+        errors = None if self.errors is None else self.errors[kept]
+        coords, values = self._coords[kept], self._values[kept]
+        return replace(self, _coords=coords, _values=values, errors=errors, grid=None)
 
     def raster(self, field: str | None = None) -> Raster:
         """A picture of a field (the first by default), over the first space axis and time."""

@@ -1,15 +1,10 @@
 """Random genomes, and the operators that vary them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from random import Random
 
 from kd_engine.config import DLGAConfig
-from kd_engine.terms.library import Genome, Library, Term
-
-
-def genome_of(terms: Iterable[Term]) -> Genome:
-    return tuple(sorted(set(terms)))
+from kd_engine.terms.library import Genome, Library, Term, genome_of
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,13 @@ def format_number(value: float, digits: int = 4, *, latex: bool = False) -> str:
     return f"{mantissa} × 10{str(power).translate(_SUPERSCRIPTS)}"
 
 
+def format_interval(low: float, high: float) -> str:
+    """Two numbers, with enough digits to tell them apart."""
+    ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < math.inf else 1
+    digits = min(12, 2 + max(0, math.ceil(math.log10(ratio))))
+    return f"{format_number(low, digits)} to {format_number(high, digits)}"
+
+
 def latex_name(name: str) -> str:
     """A user's name for an axis or a field, as LaTeX that stays text."""
     if name in _LETTERS:

@@ -2,33 +2,75 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
 
 from kd_engine.config import DLGAConfig
+from kd_engine.evidence.verdict import Verdict
 from kd_engine.notation.equation import Equation
 from kd_engine.notation.typeset import format_number
 from kd_engine.results.record import Record
+from kd_engine.results.tables import FrontRow, Rival, Table, TermEvidence, html
 
 NMSE_CAVEAT = (
     "NMSE is measured against the surrogate, not the samples, and a small one does not by itself "
     "prove the equation."
 )
+_WORST_FIRST = ("poor_fit", "ambiguous", "supported")
 
 
-class Finding(NamedTuple):
-    """What was found for one left-hand side."""
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """An equation for one left-hand side, with its evidence.
+
+    `noise` is the samples' scatter about the surrogate, over the field's standard deviation.
+    """
 
     equation: Equation
     nmse: float
+    verdict: Verdict
+    reason: str
+    terms: Table[TermEvidence]
+    rivals: Table[Rival]
+    front: Table[FrontRow]
+    noise: float
     fittest: Equation
     best_fitness: float
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """A 95% interval for each coefficient, given that the terms are the true ones."""
+        return {row.term: row.interval for row in self.terms}
+
+    def __repr__(self) -> str:
+        fittest = f"\nFittest: {self.fittest}" * (not self.fittest.same_terms(self.equation))
+        return (
+            f"{self.equation}\n{self.verdict}: {self.reason}\n{self.terms}{fittest}\n{self._note}"
+        )
+
+    def _repr_html_(self) -> str:
+        fittest = f"<p>Fittest: {html(self.fittest)}</p>"
+        return (
+            f"<p>{html(self.equation)}</p><p><b>{self.verdict}</b>: {html(self.reason)}</p>"
+            + self.terms._repr_html_()
+            + fittest * (not self.fittest.same_terms(self.equation))
+            + f"<p><small>{self._note}</small></p>"
+        )
+
+    @property
+    def _note(self) -> str:
+        noise = format_number(100 * self.noise, 2)
+        return f"Noise about {noise}%. NMSE {format_number(self.nmse, 2)}. {NMSE_CAVEAT}"
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """The answer of a run. For a system, `equation`, `nmse` and `fittest` are the first field's."""
+    """The answer of a run. A system has one of `findings` for each left-hand side.
+
+    The shortcuts are to the first finding, except that `verdict` and `reason` are of the weakest.
+    `outliers` counts the samples that were left out.
+    """
 
     findings: tuple[Finding, ...]
+    outliers: int
     config: DLGAConfig
     record: Record
 
@@ -46,6 +88,34 @@ class Result:
         return self.findings[0].nmse
 
     @property
+    def verdict(self) -> Verdict:
+        return self._weakest.verdict
+
+    @property
+    def reason(self) -> str:
+        return self._weakest.reason
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        return self.findings[0].intervals
+
+    @property
+    def terms(self) -> Table[TermEvidence]:
+        return self.findings[0].terms
+
+    @property
+    def rivals(self) -> Table[Rival]:
+        return self.findings[0].rivals
+
+    @property
+    def front(self) -> Table[FrontRow]:
+        return self.findings[0].front
+
+    @property
+    def noise(self) -> float:
+        return self.findings[0].noise
+
+    @property
     def fittest(self) -> Equation:
         return self.findings[0].fittest
 
@@ -54,18 +124,15 @@ class Result:
         return fmean(finding.best_fitness for finding in self.findings)
 
     def __repr__(self) -> str:
-        return "\n".join([*self._lines(latex=False), NMSE_CAVEAT])
+        return "\n\n".join(map(repr, self.findings)) + self._left_out
 
-    def _repr_markdown_(self) -> str:
-        return "\n\n".join([*self._lines(latex=True), f"*{NMSE_CAVEAT}*"])
+    def _repr_html_(self) -> str:
+        return "".join(finding._repr_html_() for finding in self.findings) + self._left_out
 
-    def _lines(self, *, latex: bool) -> list[str]:
-        def write(equation: Equation) -> str:
-            return f"${equation.latex()}$" if latex else equation.text()
+    @property
+    def _weakest(self) -> Finding:
+        return min(self.findings, key=lambda finding: _WORST_FIRST.index(finding.verdict))
 
-        lines = []
-        for equation, nmse, fittest, _ in self.findings:
-            lines.append(f"Recommended: {write(equation)}  (NMSE {format_number(nmse, 2)})")
-            if not fittest.same_terms(equation):
-                lines.append(f"Fittest at epsilon {self.config.epsilon:g}: {write(fittest)}")
-        return lines
+    @property
+    def _left_out(self) -> str:
+        return f"\nSamples left out as outliers: {self.outliers:,}." if self.outliers else ""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from kd_engine.notation.equation import Equation
 
-Phase = Literal["training", "sampling", "search"]
+Phase = Literal["screening", "training", "sampling", "search", "refinement"]
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,8 @@ class Snapshot:
     """The state of a run after one short step: `done` of the phase's `total` units of work.
 
     Training counts updates, and its `total` grows when it decides on another round. Before the
-    search, `equations` come from a quick look at an unfinished surrogate, or are empty.
+    search, `equations` come from a quick look at an unfinished surrogate, or are empty. Refinement
+    counts its stages, and its last snapshot has the final answer.
     """
 
     phase: Phase
@@ -28,7 +29,7 @@ class Snapshot:
 
     @property
     def provisional(self) -> bool:
-        return self.phase in ("training", "sampling")
+        return self.phase in ("screening", "training", "sampling")
 
 
 @dataclass(frozen=True)

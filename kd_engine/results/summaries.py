@@ -1,59 +1,120 @@
-"""From the state of the searches to what the user reads, in the user's units."""
+"""From the state of the searches and the judge's rulings to what the user reads."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
 from kd_engine.config import DLGAConfig
+from kd_engine.evidence.judge import Ruling
 from kd_engine.notation.equation import Equation
+from kd_engine.notation.tokens import Names, Product, Token
 from kd_engine.results.result import Finding
 from kd_engine.results.snapshots import Generation
+from kd_engine.results.tables import FrontRow, Rival, Table, TermEvidence
+from kd_engine.selection.front import Front
 from kd_engine.selection.search import EquationSearch
 from kd_engine.surrogate.scaling import Scaling
 from kd_engine.terms.library import length
-from kd_engine.terms.regression import Fit, Regression
+from kd_engine.terms.regression import Fit
+
+_RIVALS_SHOWN = 6
 
 
-def equation_of(fit: Fit, regression: Regression, scaling: Scaling) -> Equation:
-    """Refit a structure, and give its coefficients in the user's units."""
-    products = map(regression.library.product, fit.genome)
-    right = tuple(
-        (product, float(value) * scaling.unit(fit.left, product))
-        for product, value in zip(products, regression.coefficients(fit), strict=True)
-    )
-    return Equation(regression.library.names, fit.left, right)
+@dataclass(frozen=True)
+class Reporter:
+    """Gives everything in the user's names and units."""
 
+    names: Names
+    scaling: Scaling
+    config: DLGAConfig
 
-def finding_of(search: EquationSearch, config: DLGAConfig, scaling: Scaling) -> Finding:
-    answer, fittest = search.answer(config), search.fittest(config)
-    regression = search.front.regression
-    return Finding(
-        equation_of(answer, regression, scaling),
-        answer.nmse,
-        equation_of(fittest, regression, scaling),
-        fittest.fitness(config.epsilon),
-    )
+    def equation(self, left: Token, terms: Iterable[Product], values: np.ndarray) -> Equation:
+        right = zip(terms, values.tolist(), strict=True)
+        return Equation(
+            self.names, left, tuple((t, c * self.scaling.unit(left, t)) for t, c in right)
+        )
 
+    def refit(self, front: Front, fit: Fit) -> Equation:
+        terms = map(front.regression.library.product, fit.genome)
+        return self.equation(fit.left, terms, front.regression.coefficients(fit))
 
-def generation_of(
-    searches: Sequence[EquationSearch], config: DLGAConfig, scaling: Scaling, index: int, total: int
-) -> Generation:
-    findings = [finding_of(search, config, scaling) for search in searches]
-    populations = [search.population for search in searches]
-    fitness = [[fit.fitness(config.epsilon) for fit in fits] for fits in populations]
-    quartiles = np.quantile(fitness, [0.25, 0.5, 0.75], axis=1, method="nearest").mean(axis=1)
-    return Generation(
-        phase="search",
-        done=index,
-        total=total,
-        equations=tuple(finding.equation for finding in findings),
-        index=index,
-        nmse=fmean(finding.nmse for finding in findings),
-        fittest_equations=tuple(finding.fittest for finding in findings),
-        epsilon=config.epsilon,
-        best_fitness=fmean(finding.best_fitness for finding in findings),
-        fitness_quartiles=tuple(quartiles.tolist()),
-        diversity=fmean(len({fit.genome for fit in fits}) / len(fits) for fits in populations),
-        complexity=fmean(length(fit.genome) for fits in populations for fit in fits),
-    )
+    def generation(self, searches: Sequence[EquationSearch], index: int, total: int) -> Generation:
+        epsilon = self.config.epsilon
+        answers = [(search.front, search.answer(self.config)) for search in searches]
+        fittest = [(search.front, search.fittest(self.config)) for search in searches]
+        populations = [search.population for search in searches]
+        fitness = [[fit.fitness(epsilon) for fit in fits] for fits in populations]
+        quartiles = np.quantile(fitness, [0.25, 0.5, 0.75], axis=1, method="nearest").mean(axis=1)
+        return Generation(
+            phase="search",
+            done=index,
+            total=total,
+            equations=tuple(self.refit(*pair) for pair in answers),
+            index=index,
+            nmse=fmean(fit.nmse for _, fit in answers),
+            fittest_equations=tuple(self.refit(*pair) for pair in fittest),
+            epsilon=epsilon,
+            best_fitness=fmean(fit.fitness(epsilon) for _, fit in fittest),
+            fitness_quartiles=tuple(quartiles.tolist()),
+            diversity=fmean(len({fit.genome for fit in fits}) / len(fits) for fits in populations),
+            complexity=fmean(length(fit.genome) for fits in populations for fit in fits),
+        )
+
+    def finding(self, search: EquationSearch, ruling: Ruling) -> Finding:
+        front, answer = search.front, ruling.answer
+        equation, nmse = self.equation(*answer.structure, ruling.coefficients), ruling.nmse
+        unrefined = search.answer(self.config)
+        if not self.config.refine and self.refit(front, unrefined).same_terms(equation):
+            equation, nmse = self.refit(front, unrefined), unrefined.nmse
+        best = search.fittest(self.config)
+        fittest = self.refit(front, best)
+        rivals = [
+            Rival(
+                self.equation(*rival.structure, rival.trial.coefficients),
+                rival.trial.chi2 - answer.trial.chi2,
+                rival.score - answer.score,
+            )
+            for rival in ruling.rivals[:_RIVALS_SHOWN]
+        ]
+        return Finding(
+            equation,
+            nmse,
+            ruling.verdict,
+            ruling.reason,
+            self._terms(equation, ruling),
+            Table(rivals),
+            self._front(front, equation, nmse, fittest),
+            ruling.noise,
+            equation if fittest.same_terms(equation) else fittest,
+            best.fitness(self.config.epsilon),
+        )
+
+    def _terms(self, equation: Equation, ruling: Ruling) -> Table[TermEvidence]:
+        rows = []
+        for term, shown in equation.right:
+            i, unit = (
+                ruling.answer.structure.terms.index(term),
+                self.scaling.unit(equation.left, term),
+            )
+            centre, margin = unit * float(ruling.coefficients[i]), unit * float(ruling.margins[i])
+            interval = min(shown, centre - margin), max(shown, centre + margin)
+            share, cost = float(ruling.shares[i]), ruling.drop_costs[i]
+            rows.append(TermEvidence(self.names.spell(*term), shown, interval, share, cost))
+        return Table(rows)
+
+    def _front(
+        self, front: Front, answer: Equation, nmse: float, fittest: Equation
+    ) -> Table[FrontRow]:
+        """Each equation that fits better than all shorter ones, and the answer."""
+        tokens = sum(max(1, len(term)) for term, _ in answer.right)
+        rows, lowest = [FrontRow(answer, tokens, nmse, True, fittest.same_terms(answer))], math.inf
+        for fit in sorted(front.best.values(), key=lambda fit: (length(fit.genome), fit.nmse)):
+            if fit.nmse < lowest:
+                lowest, equation = fit.nmse, self.refit(front, fit)
+                if not equation.same_terms(answer):
+                    marked = fittest.same_terms(equation)
+                    rows.append(FrontRow(equation, length(fit.genome), fit.nmse, False, marked))
+        return Table(sorted(rows, key=lambda row: (row.tokens, row.nmse)))

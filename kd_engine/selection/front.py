@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
-from kd_engine.genetic.operators import genome_of
 from kd_engine.notation.tokens import Token
-from kd_engine.terms.library import Genome, length
+from kd_engine.terms.library import Genome, genome_of, length
+from kd_engine.terms.prior import Prior
 from kd_engine.terms.regression import Fit, Regression
 
 # Below this NMSE, extra terms explain the errors of the solver or instrument that made the data.
@@ -29,8 +29,8 @@ class Size(NamedTuple):
 
 
 class Front:
-    def __init__(self, regression: Regression, lefts: tuple[Token, ...]) -> None:
-        self.regression, self.lefts = regression, lefts
+    def __init__(self, regression: Regression, lefts: tuple[Token, ...], prior: Prior) -> None:
+        self.regression, self.lefts, self.prior = regression, lefts, prior
         self.best: dict[tuple[Token, Size], Fit] = {}
         self.polished: set[tuple[Token, Genome]] = set()
         self._orders = [token.order for token in regression.library.tokens]
@@ -41,13 +41,21 @@ class Front:
         return Size(len(genome), length(genome), orders)
 
     def offer(self, left: Token, genomes: list[Genome]) -> list[Fit]:
-        """Fit the genomes, and keep each that is the best of its size."""
-        fits = self.regression.fits(left, genomes)
+        """Fit the genomes as the prior has them, and keep each that is the best of its size."""
+        fits = self.regression.fits(left, list(map(self.prior.conform, genomes)))
         for fit in dict.fromkeys(fits):
             key = left, self.size(fit.genome)
             if fit.nmse < (self.best[key].nmse if key in self.best else math.inf):
                 self.best[key] = fit
         return fits
+
+    def adopt(self, prior: Prior) -> None:
+        """Keep what was found, as far as a new prior allows it."""
+        found = list(self.best.values())
+        self.prior, self.best, self.polished = prior, {}, set()
+        for left in self.lefts:
+            self.offer(left, [fit.genome for fit in found if fit.left == left])
+        self.polish(1)
 
     def score(self, fit: Fit) -> float:
         """Lower is better. It weighs ratios of error, so that no penalty needs tuning."""
@@ -73,9 +81,8 @@ class Front:
         """Equations with one term dropped, and the most promising with one added or swapped."""
         dropped = [genome[:i] + genome[i + 1 :] for i in range(len(genome))]
         yield from filter(None, dropped)
+        pool = [term for term in self._pool if term not in self.prior.banned]
         for base in [*dropped, genome]:
             if len(base) < self.regression.library.max_terms:
-                for term in self.regression.best_additions(
-                    left, base, self._pool, _TRIED_ADDITIONS
-                ):
+                for term in self.regression.best_additions(left, base, pool, _TRIED_ADDITIONS):
                     yield genome_of([*base, term])

@@ -5,17 +5,15 @@ from random import Random
 from kd_engine.config import DLGAConfig
 from kd_engine.genetic.operators import Operators
 from kd_engine.genetic.population import breed
-from kd_engine.notation.tokens import Token
 from kd_engine.selection.front import Front
-from kd_engine.terms.regression import Fit, Regression
+from kd_engine.terms.regression import Fit
 
 _POLISHED_EACH_GENERATION = 3
 
 
 class EquationSearch:
-    def __init__(self, regression: Regression, lefts: tuple[Token, ...], rng: Random) -> None:
-        self.front = Front(regression, lefts)
-        self.rng = rng
+    def __init__(self, front: Front, rng: Random) -> None:
+        self.front, self.rng = front, rng
         self.population: list[Fit] = []
 
     def evolve(self, config: DLGAConfig) -> None:
@@ -42,6 +40,6 @@ def _found(fit: Fit | None) -> Fit:
     if fit is None:
         raise ValueError(
             "No candidate equation could be fitted: on the surrogate, the left-hand side or every "
-            "term is zero. Check that the field changes in time, and train the surrogate longer."
+            "term is zero. Check that the field changes in time, and that some term is not banned."
         )
     return fit

@@ -50,8 +50,8 @@ class Network:
             x = ACTIVATIONS[self.activation](torch.addmm(hidden_bias, x, hidden_matrix))
         return torch.addmm(bias, x, matrix)
 
-    def gradient(self, x: Tensor, y: Tensor) -> tuple[float, Tensor]:
-        """The mean squared error and its gradient, laid out as `weights`.
+    def gradient(self, x: Tensor, y: Tensor, importance: Tensor) -> tuple[float, Tensor]:
+        """The weighted mean squared error and its gradient, laid out as `weights`.
 
         Written out because autograd's bookkeeping rivals the arithmetic at this size.
         """
@@ -64,7 +64,7 @@ class Network:
         error = torch.addmm(layers[-1][1], inputs[-1], layers[-1][0]) - y
 
         gradient = Network.zeros(self.sizes, self.activation)
-        signal = error * (2 / error.numel())
+        signal = error * importance * (2 / error.numel())
         for (matrix, _), (d_matrix, d_bias) in zip(
             layers[::-1], gradient.layers()[::-1], strict=True
         ):
@@ -72,4 +72,4 @@ class Network:
             torch.sum(signal, dim=0, out=d_bias)
             if slopes:
                 signal = (signal @ matrix.T).mul_(slopes.pop())
-        return float(error.square().mean()), gradient.weights
+        return float((error.square() * importance).mean()), gradient.weights

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kd_engine.data.dataset import PDEDataset
 from kd_engine.notation.tokens import Product, Token
 
 
@@ -22,8 +21,7 @@ class Scaling:
     offset: np.ndarray
 
     @classmethod
-    def of(cls, dataset: PDEDataset) -> "Scaling":
-        coords, values = dataset.points()
+    def of(cls, coords: np.ndarray, values: np.ndarray) -> "Scaling":
         low, high = coords.min(axis=0), coords.max(axis=0)
         spread = values.std(axis=0)
         return cls((low + high) / 2, (high - low) / 2, spread, values.mean(axis=0) / spread)

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor
 
 from kd_engine.config import DLGAConfig
-from kd_engine.data.dataset import PDEDataset
 from kd_engine.surrogate.field import Surrogate
 from kd_engine.surrogate.network import Network
 from kd_engine.surrogate.recipes import RECIPES
-from kd_engine.surrogate.scaling import Scaling
+from kd_engine.surrogate.samples import Samples
 
 _FIRST_ROUND = 400
 _GOOD_ENOUGH = 1e-7  # A validation loss, as a share of the field's variance.
@@ -32,23 +31,21 @@ class Loss(NamedTuple):
 class Training:
     """Trains in rounds, each twice as long as the last, until one no longer pays."""
 
-    def __init__(self, dataset: PDEDataset, config: DLGAConfig, time_axis: int) -> None:
-        self.config = config
+    def __init__(self, samples: Samples, config: DLGAConfig, time_axis: int) -> None:
+        self.samples, self.config = samples, config
         self.recipe = RECIPES[config.surrogate_optimizer]
-        self.scaling = Scaling.of(dataset)
-        self.rng = np.random.default_rng(config.seed)
+        self.rng = np.random.default_rng([config.seed, 1])
 
-        coords, values = dataset.points()
-        order = self.rng.permutation(len(coords))
-        held_out = math.ceil(config.surrogate_val_ratio * len(order))
-        x = torch.tensor(self.scaling.coords(coords), dtype=torch.float32)
-        y = torch.tensor(values / self.scaling.spread - self.scaling.offset, dtype=torch.float32)
-        trained = order[held_out:]
-        validated = (order[:held_out] if held_out else trained)[:_MOST_VALIDATED]
-        self.samples = x[trained], y[trained]
-        self.validation = x[validated], y[validated]
+        # Error bars near zero would leave all the weight on a few samples.
+        weights = np.maximum(samples.errors, 0.3) ** -2
+        arrays = samples.coords, samples.values - samples.scaling.offset, weights / weights.mean(0)
+        tensors = [torch.tensor(array, dtype=torch.float32) for array in arrays]
+        self.trained = [tensor[samples.held_out :] for tensor in tensors]
+        self.validated = [
+            tensor[: samples.held_out or None][:_MOST_VALIDATED] for tensor in tensors
+        ]
 
-        sizes = (len(dataset.axes), *config.surrogate_hidden_sizes, len(dataset.fields))
+        sizes = (samples.coords.shape[1], *config.surrogate_hidden_sizes, samples.values.shape[1])
         self.network = Network.zeros(sizes, config.surrogate_activation)
         self.recipe.initialise(self.network, self.rng, time_axis)
         self.gains = self.recipe.gains(self.network)
@@ -83,11 +80,11 @@ class Training:
 
     def surrogate(self) -> Surrogate:
         kept = self.best if self.config.surrogate_restore_best else self.network
-        return Surrogate(kept.copy(), self.scaling)
+        return Surrogate(kept.copy(), self.samples.scaling)
 
     def step(self) -> None:
         """Make a few updates, never past the end of a round."""
-        batch = min(self.recipe.batch_size, len(self.samples[0]))
+        batch = min(self.recipe.batch_size, len(self.trained[0]))
         for _ in range(int(np.clip(_STEP_WORK / (batch * self.network.weights.numel()), 1, 25))):
             self._update_weights()
             round_over = self.update == self.round.stop
@@ -98,12 +95,12 @@ class Training:
             if round_over or self.done:
                 return
 
-    def _batch(self) -> tuple[Tensor, Tensor]:
-        x, y = self.samples
-        if len(x) <= self.recipe.batch_size:
-            return x, y
-        rows = torch.from_numpy(self.rng.integers(len(x), size=self.recipe.batch_size))
-        return x[rows], y[rows]
+    def _batch(self) -> list[Tensor]:
+        count = len(self.trained[0])
+        if count <= self.recipe.batch_size:
+            return self.trained
+        rows = torch.from_numpy(self.rng.integers(count, size=self.recipe.batch_size))
+        return [tensor.index_select(0, rows) for tensor in self.trained]
 
     def _update_weights(self) -> None:
         loss, gradient = self.network.gradient(*self._batch())
@@ -119,8 +116,8 @@ class Training:
         self.average.weights.lerp_(self.network.weights, self.recipe.averaging(self.update))
 
     def _validate(self) -> None:
-        x, y = self.validation
-        loss = float((self.average(x) - y).square().mean())
+        x, y, weights = self.validated
+        loss = float(((self.average(x) - y).square() * weights).mean())
         reported = loss if self.config.surrogate_val_ratio else math.nan
         self.losses.append(Loss(self.update, float(np.mean(self.batch_losses)), reported))
         self.batch_losses.clear()

@@ -1,7 +1,7 @@
 """The points at which the surrogate is read, and the values of the tokens there."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def lattice_points(shape: Shape) -> np.ndarray:
 
 def coarse_shape(axes: int) -> Shape:
     """A lattice for a quick look."""
-    return _within(_BUDGET[axes] // 16, [_FEWEST] * axes)
+    return within(_BUDGET[axes] // 16, [_FEWEST] * axes)
 
 
 def resolving_shape(surrogate: Surrogate, tokens: Sequence[Token]) -> Shape:
@@ -43,24 +43,36 @@ def resolving_shape(surrogate: Surrogate, tokens: Sequence[Token]) -> Shape:
         fields = sorted({Token(token.field, (0,) * axes) for token in tokens})
         sharpest = [field.derivative(axis, order) for field in fields]
         values = surrogate.evaluate(points.reshape(-1, axes), sharpest)
-        spectra = np.fft.rfft(values.reshape(len(fields), -1, _MOST) * np.hanning(_MOST))
-        energy = (np.abs(spectra) ** 2).sum(axis=1).cumsum(axis=1)
-        bandwidth = (energy < 0.999 * energy[:, -1:]).sum(axis=1).max()
-        counts.append(int(np.clip(3 * bandwidth, _FEWEST, _MOST)))
-    return _within(_BUDGET[axes], counts)
+        cycles = bandwidth(values.reshape(len(fields), -1, _MOST), 0.999)
+        counts.append(int(np.clip(3 * cycles, _FEWEST, _MOST)))
+    return within(_BUDGET[axes], counts)
 
 
-def _within(budget: int, counts: list[int]) -> Shape:
+def bandwidth(lines: np.ndarray, share: float) -> int:
+    """The cycles a line under which each of `(field, line, point)` has a share of its energy."""
+    spectra = np.fft.rfft(lines * np.hanning(lines.shape[-1]))
+    energy = (np.abs(spectra) ** 2).sum(axis=1).cumsum(axis=1)
+    return int((energy < share * energy[:, -1:]).sum(axis=1).max())
+
+
+def contract(values: np.ndarray, matrices: Sequence[np.ndarray]) -> np.ndarray:
+    """Apply one matrix along each axis of a flattened lattice."""
+    for matrix in matrices:
+        values = values.reshape(matrix.shape[1], -1).T @ matrix.T
+    return values.ravel()
+
+
+def within(budget: int, counts: list[int]) -> Shape:
+    """The counts, shrunk in proportion until their product is about the budget at most."""
     shrink = min(1, budget / math.prod(counts)) ** (1 / len(counts))
     return tuple(round(count * shrink) for count in counts)
 
 
 class Sampling:
-    """Reads tokens off the surrogate on a lattice, a short step at a time."""
+    """Reads tokens off the surrogate at many points, a short step at a time."""
 
-    def __init__(self, surrogate: Surrogate, tokens: Sequence[Token], shape: Shape) -> None:
-        self.surrogate, self.tokens, self.shape = surrogate, tuple(tokens), shape
-        self.points = lattice_points(shape)
+    def __init__(self, surrogate: Surrogate, tokens: Sequence[Token], points: np.ndarray) -> None:
+        self.surrogate, self.tokens, self.points = surrogate, tuple(tokens), points
         self.values = np.empty((len(tokens), len(self.points)))
         self.filled = 0
 
@@ -68,8 +80,14 @@ class Sampling:
     def done(self) -> bool:
         return self.filled == len(self.points)
 
+    def finish(self) -> Iterator[None]:
+        while not self.done:
+            self.step()
+            yield
+
     def step(self) -> None:
-        work = len(self.tokens) * self.surrogate.network.weights.numel()
+        series = max(len(self.tokens), *(math.prod(n + 1 for n in t.orders) for t in self.tokens))
+        work = series * self.surrogate.network.weights.numel()
         stop = min(self.filled + math.ceil(_STEP_WORK / work), len(self.points))
         rows = slice(self.filled, stop)
         self.values[:, rows] = self.surrogate.evaluate(self.points[rows], self.tokens)

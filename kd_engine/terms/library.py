@@ -1,6 +1,6 @@
 """What a run may build equations from, and the refusals that come before any training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
@@ -13,6 +13,10 @@ Term = tuple[int, ...]
 
 Genome = tuple[Term, ...]
 """A right-hand side, as its distinct terms in sorted order."""
+
+
+def genome_of(terms: Iterable[Term]) -> Genome:
+    return tuple(sorted(set(terms)))
 
 
 def length(genome: Genome) -> int:

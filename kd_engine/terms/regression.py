@@ -31,9 +31,9 @@ class Regression:
 
     def fits(self, left: Token, genomes: Sequence[Genome]) -> list[Fit]:
         by_size = defaultdict(list)
-        for genome in dict.fromkeys(genomes):
+        for genome in filter(None, dict.fromkeys(genomes)):
             by_size[len(genome)].append(genome)
-        nmse: dict[Genome, float] = {}
+        nmse: dict[Genome, float] = {(): np.inf}
         for size, group in by_size.items():
             room = self.columns.capacity // (size + 1)
             for start in range(0, len(group), room):

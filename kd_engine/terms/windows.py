@@ -4,12 +4,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from kd_engine.data.raster import is_gap
-from kd_engine.terms.lattice import Shape, coarse_shape, lattice_points, positions
+from kd_engine.terms.lattice import Shape, coarse_shape, contract, lattice_points, positions
 
 _HALF_WIDTH = 0.2  # A tenth of an axis.
 _FEWEST_CELLS = 5  # In a half-width, for the sum over cells to be a fair integral.
 _MOST_WINDOWS = 1024
 _MOST_POINTS = 2**15
+_INSIDE = 0.9  # Nearer the edges, derivatives rest on samples from one side only.
 _MOST_SAMPLES = 20_000
 
 
@@ -28,32 +29,30 @@ class Coverage:
         return self._gaps[np.ix_(*cells)].ravel()
 
 
+def covered(share_in_gaps: np.ndarray) -> np.ndarray:
+    """Which windows to use. With gaps everywhere, the best covered ones have to serve."""
+    return np.flatnonzero(share_in_gaps <= max(0.002, np.quantile(share_in_gaps, 0.1)))
+
+
 class Windows:
     """The weak form: averages over those overlapping windows `(1 - r²)⁴` that data cover."""
 
     def __init__(self, shape: Shape, coverage: Coverage) -> None:
-        self.shape = shape
         count = min(64, round(_MOST_WINDOWS ** (1 / len(shape))))
         self.profiles = [_profiles(cells, count) for cells in shape]
-        uncovered = self._all(coverage.gaps(shape).astype(float))
-        # With gaps everywhere, the best covered windows have to serve.
-        self.kept = np.flatnonzero(uncovered <= max(0.002, np.quantile(uncovered, 0.1)))
+        self.kept = covered(contract(coverage.gaps(shape).astype(float), self.profiles))
 
     def rows(self, values: np.ndarray) -> np.ndarray:
-        return self._all(values)[self.kept]
-
-    def _all(self, values: np.ndarray) -> np.ndarray:
-        for profiles in self.profiles:
-            values = values.reshape(profiles.shape[1], -1).T @ profiles.T
-        return values.ravel()
+        return contract(values, self.profiles)[self.kept]
 
 
 class Points:
     """The published form: a row for each lattice point that data cover, up to a limit."""
 
     def __init__(self, shape: Shape, coverage: Coverage) -> None:
-        covered = np.flatnonzero(~coverage.gaps(shape))
-        self.kept = np.sort(np.random.default_rng(0).permutation(covered)[:_MOST_POINTS])
+        inside = (np.abs(lattice_points(shape)) < _INSIDE).all(axis=1)
+        usable = np.flatnonzero(inside & ~coverage.gaps(shape))
+        self.kept = np.sort(np.random.default_rng(0).permutation(usable)[:_MOST_POINTS])
 
     def rows(self, values: np.ndarray) -> np.ndarray:
         return values[self.kept]

@@ -1,4 +1,4 @@
-"""The recommended equation, with the fittest beside it where the two differ."""
+"""The recommended equation, with its verdict and intervals, and the fittest where that differs."""
 
 from collections.abc import Sequence
 from html import escape
@@ -27,28 +27,39 @@ class AnswerView(w.VBox):
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.recommended, self.fittest = EquationCard("kd-recommended"), EquationCard("kd-fittest")
-        super().__init__([box("kd-cards", self.recommended, self.fittest)])
+        self.evidence = w.HTML().add_class("kd-card").add_class("kd-evidence")
+        super().__init__([box("kd-cards", self.recommended, self.evidence, self.fittest)])
         runner.observe(self._refresh, ["record", "status"])
         self._refresh()
 
     def _refresh(self, change: object = None) -> None:
-        snapshot, generations = self.runner.snapshot, self.runner.record.generations
-        show(self.fittest, generations and _differ(generations[-1]))
-        if generations:
-            latest = generations[-1]
-            note = f"NMSE {kd.format_number(latest.nmse, 2)}. {kd.NMSE_CAVEAT}"
-            self.recommended.present("Recommended equation", latest.equations, note)
-            self.fittest.present(
-                f"Fittest at epsilon = {latest.epsilon:g}",
-                latest.fittest_equations,
-                f"Fitness {kd.format_number(latest.best_fitness, 3)}: NMSE plus epsilon a token.",
-            )
-        elif snapshot and snapshot.equations:
-            note = "A first look, while the surrogate is still learning. It may change."
-            self.recommended.present("Provisional equation", snapshot.equations, note)
+        snapshot, result = self.runner.snapshot, self.runner.judged
+        latest = next(reversed(self.runner.record.generations), None)
+        equations = snapshot.equations if snapshot else ()
+        if result:
+            title = "Your equation" if result.config.answer else "Recommended equation"
+            note = f"Noise about {kd.format_number(100 * result.noise, 2)}%. {_nmse(result.nmse)}"
+            self.evidence.value = "".join(map(_evidence, result.findings))
+        elif latest:
+            title, note = "Recommended so far", _nmse(latest.nmse)
+        elif equations:
+            title, note = "Provisional equation", "A first look, while the surrogate still learns."
         else:
-            self.recommended.present("Recommended equation", [], "It appears here during the run.")
+            title, note = "Recommended equation", "It appears here during the run."
+        self.recommended.present(title, equations, note)
+        show(self.evidence, result)
+
+        fittest = latest.fittest_equations if latest else ()
+        show(self.fittest, not all(map(kd.Equation.same_terms, equations, fittest)))
+        if latest:
+            note = f"Fitness {kd.format_number(latest.best_fitness, 3)}: NMSE plus epsilon a token."
+            self.fittest.present(f"Fittest at epsilon = {latest.epsilon:g}", fittest, note)
 
 
-def _differ(generation: kd.Generation) -> bool:
-    return not all(map(kd.Equation.same_terms, generation.equations, generation.fittest_equations))
+def _nmse(nmse: float) -> str:
+    return f"NMSE {kd.format_number(nmse, 2)}. {kd.NMSE_CAVEAT}"
+
+
+def _evidence(finding: kd.Finding) -> str:
+    verdict = text(finding.verdict.replace("_", " "), f"kd-verdict kd-{finding.verdict}")
+    return f"<div>{verdict} {text(finding.reason)}</div>{finding.terms._repr_html_()}"

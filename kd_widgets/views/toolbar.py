@@ -10,9 +10,11 @@ from kd_widgets.views.layout import box, show, text
 
 _PACES = (1, 2, 5, 10, 20, None)
 _PHASES = {
+    "screening": "Looking for outliers: sample {done:,} of {total:,}",
     "training": "Training the surrogate: update {done:,} of {total:,}",
     "sampling": "Reading derivatives: point {done:,} of {total:,}",
     "search": "Generation {done:,} of {total:,}",
+    "refinement": "Checking the finalists against the samples",
 }
 
 
@@ -69,9 +71,11 @@ class Toolbar(w.VBox):
 
         activity = "Press Run to find the equation" if status == "ready" else "Starting"
         if snapshot is not None:
-            total = self.runner.planned if snapshot.phase == "search" else snapshot.total
-            activity = _PHASES[snapshot.phase].format(done=snapshot.done, total=total)
-            self.bar.value = snapshot.done / total
+            phase, done, total = snapshot.phase, snapshot.done, snapshot.total
+            if phase == "search" or (phase == "refinement" and done == total):
+                phase, done, total = "search", self.runner.search.generation, self.runner.planned
+            activity = _PHASES[phase].format(done=done, total=total)
+            self.bar.value = done / total
         else:
             self.bar.value = 0
         self.bar.bar_style = {"finished": "success", "failed": "danger"}.get(status, "")

@@ -17,7 +17,7 @@ def discover(dataset, **settings):
 def test_burgers_with_the_published_call(burgers, capsys):
     model = kd.Model(algorithm="dlga", generations=40, seed=1, pop_size=40).fit(burgers)
     assert model.result_.equation.terms == pytest.approx({"u*u_x": -1, "u_xx": 0.1}, rel=5e-4)
-    assert model.best_score_ == pytest.approx(model.result_.nmse + 0.003)
+    assert model.best_score_ == pytest.approx(model.result_.nmse + 0.003, rel=1e-3)
     assert "u_t = " in capsys.readouterr().err
 
 

@@ -31,7 +31,7 @@ def test_a_generator_can_be_dropped_at_any_yield(trained):
     while dropped.generation < 3:
         phases.append(next(dropped.steps(1)).phase)
     list(whole.generations(3))
-    assert list(dict.fromkeys(phases)) == ["training", "sampling", "search"]
+    assert list(dict.fromkeys(phases)) == ["screening", "training", "sampling", "search"]
     assert history(dropped) == history(whole)
     assert dropped.record.losses == whole.record.losses
 
@@ -62,9 +62,9 @@ def test_a_new_epsilon_changes_the_fittest_but_not_the_answer(trained):
     assert after.equation == before.equation
     assert (after.diversity * 7) == pytest.approx(round(after.diversity * 7))
     assert set(search.record.changes) == {(10, "epsilon", 1.0), (10, "pop_size", 7)}
-    assert "Fittest at epsilon 1" in repr(search.result())
+    assert "Fittest: " in repr(search.result())
     search.update(pick="fittest")
-    assert search.result().equation == after.fittest
+    assert search.result().equation.same_terms(after.fittest)
 
 
 def test_a_refused_update_changes_nothing(trained):
@@ -103,4 +103,4 @@ def test_the_result_carries_the_caveat(trained):
         search.result()
     list(search.generations(1))
     assert kd.NMSE_CAVEAT in repr(search.result())
-    assert kd.NMSE_CAVEAT in search.result()._repr_markdown_()
+    assert kd.NMSE_CAVEAT in search.result()._repr_html_()

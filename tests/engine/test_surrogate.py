@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import kd_engine as kd
 from kd_engine.surrogate.network import Network
 from kd_engine.surrogate.optimisers import Adam
+from kd_engine.surrogate.samples import Screening
 from kd_engine.surrogate.taylor import derivatives
 from kd_engine.surrogate.training import Training
 
@@ -30,7 +31,7 @@ def test_derivatives_equal_autograd(activation, axes):
 @pytest.mark.parametrize("activation", ["sin", "tanh", "relu"])
 def test_gradient_equals_autograd(activation):
     weights, x, y = random(3, 7, 6).float(), random(9, 3).float(), random(9, 2).float()
-    loss, gradient = Network((3, 6, 4, 2), activation, weights).gradient(x, y)
+    loss, gradient = Network((3, 6, 4, 2), activation, weights).gradient(x, y, torch.ones_like(y))
     expected = (Network((3, 6, 4, 2), activation, weights.requires_grad_())(x) - y).square().mean()
     assert loss == pytest.approx(expected.item())
     assert torch.allclose(gradient, torch.autograd.grad(expected, weights)[0], atol=1e-6)
@@ -47,7 +48,9 @@ def test_adam_equals_torchs():
 
 
 def train(dataset, **settings):
-    training = Training(dataset, kd.DLGAConfig(**settings), time_axis=1)
+    config = kd.DLGAConfig(**settings)
+    samples = Screening(dataset, 0, enabled=False).samples(config.surrogate_val_ratio)
+    training = Training(samples, config, time_axis=1)
     while not training.done:
         training.step()
     return training
@@ -82,5 +85,5 @@ def test_budget_layers_and_last_weights(noisy):
     assert training.update == training.kept_update == 430
     assert training.surrogate().network.sizes == (2, 9, 5, 1)
     assert torch.equal(training.surrogate().network.weights, training.network.weights)
-    assert len(training.samples[0]) == 300
+    assert len(training.trained[0]) == 300
     assert np.isnan(training.losses[-1].validation)

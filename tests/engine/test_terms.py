@@ -14,6 +14,7 @@ SHAPE = (40, 30)
 def regression_on(burgers, values, solver):
     library = Library.of(burgers, kd.DLGAConfig())
     form = Points(SHAPE, Coverage(lattice_points(SHAPE)))
+    form.kept = np.arange(values.shape[1])
     return Regression(library, Columns(values, form), solver), library.targets[0][0]
 
 

@@ -1,0 +1,1 @@
+"""Letting the samples judge the finalists: the answer, its intervals, its rivals and a verdict."""

@@ -1,0 +1,148 @@
+"""The contest among structures: which are tried, and how they rank."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from statistics import fmean
+
+import numpy as np
+
+from kd_engine.evidence.moments import Moments
+from kd_engine.evidence.structure import Structure, price
+from kd_engine.evidence.trial import System, Trial, noise_limit, run_trial
+from kd_engine.notation.tokens import Product, Token
+
+_SOFTNESS = 40
+_SIGNIFICANT = 16
+_AMPLIFICATION_PRICE = 0.02
+_SECOND_ORDER_PRICE = 25  # So that the first order in time wins where both fit.
+_SIMPLE_TERMS = 20
+_SIMPLEST_TERMS = 10
+_SURVEY_EXPANSIONS = 8
+_MOST_LEADERS = 6
+
+
+class Court:
+    """Remembers trials. Each depends on its structure alone, so memory changes no result."""
+
+    def __init__(self, moments: Moments, lower: "Court | None" = None) -> None:
+        self.moments, self.lower = moments, lower
+        self._trials: dict[Structure, Trial] = {}
+
+    def trial(self, structure: Structure) -> Generator[None, None, Trial]:
+        if structure not in self._trials:
+            start = (yield from self.lower.trial(structure)).coefficients if self.lower else None
+            self._trials[structure] = yield from run_trial(self.moments, structure, start)
+        return self._trials[structure]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What may be an answer. `pool` has the terms to try, cheapest first."""
+
+    lefts: tuple[Token, ...]
+    pool: tuple[Product, ...]
+    required: tuple[Product, ...]
+    max_terms: int
+
+    @property
+    def simple(self) -> tuple[Product, ...]:
+        return self.pool[:_SIMPLE_TERMS]
+
+    def allow(self, structure: Structure) -> bool:
+        complete = set(self.required) <= set(structure.terms)
+        return complete and 0 < len(structure.terms) <= self.max_terms
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A structure's standing over all courts, lower being better, and its trial in the last."""
+
+    trial: Trial
+    misfit: float
+    score: float
+
+    @property
+    def structure(self) -> Structure:
+        return self.trial.structure
+
+
+class Contest:
+    """Scores are means over the courts: few moments are steady, and many see fine detail."""
+
+    def __init__(self, courts: Sequence[Court], rules: Rules) -> None:
+        self.courts, self.rules = courts, rules
+        self.entries: dict[Structure, Entry] = {}
+
+    def ranking(self) -> list[Entry]:
+        return sorted(self.entries.values(), key=lambda entry: entry.score)
+
+    def entry(self, structure: Structure) -> Generator[None, None, Entry]:
+        """Try any structure, without entering it."""
+        misfits, prices = [], []
+        for court in self.courts:
+            trial = yield from court.trial(structure)
+            bare = yield from court.trial(Structure(structure.left, ()))
+            misfits.append(_misfit(trial))
+            # An equation that amplifies noise is hard to refute, which is no merit.
+            amplification = _AMPLIFICATION_PRICE * (trial.log_volume - bare.log_volume)
+            prices.append(self._price(trial) + amplification)
+        return Entry(trial, fmean(misfits), fmean(misfits) + fmean(prices))
+
+    def enter(self, structures: Iterable[Structure]) -> Iterator[None]:
+        for structure in structures:
+            if structure not in self.entries and self.rules.allow(structure):
+                self.entries[structure] = yield from self.entry(structure)
+
+    def survey(self) -> Iterator[None]:
+        """Try all the simplest structures, then every simple change to the best of them."""
+        simple = self.rules.simple
+        sets = [(), *combinations(simple, 1), *combinations(simple, 2)]
+        sets += combinations(simple[:_SIMPLEST_TERMS], 3)
+        for left in self.rules.lefts:
+            yield from self.enter(Structure.of(left, terms + self.rules.required) for terms in sets)
+        expanded: set[Structure] = set()
+        for _ in range(_SURVEY_EXPANSIONS):
+            for best in [e.structure for e in self.ranking() if e.structure not in expanded][:1]:
+                expanded.add(best)
+                bases = [best, *map(best.minus, best.terms)]
+                yield from self.enter(bases + [base.plus(t) for base in bases for t in simple])
+
+    def climb(self) -> Iterator[None]:
+        """Try the most promising changes to the leader, until it stays the leader."""
+        moments, pool = self.courts[-1].moments, self.rules.pool
+        columns = []
+        for term in pool:
+            columns.append(moments.of_term(term))
+            yield
+        prices = np.array([price(term) for term in pool])
+        leaders: set[Structure] = set()
+        while len(leaders) < _MOST_LEADERS and self.ranking()[0].structure not in leaders:
+            leader = self.ranking()[0].trial
+            leaders.add(leader.structure)
+            left, terms = leader.structure
+            system = System(moments, leader.structure, leader.coefficients)
+            for kept in [terms, *combinations(terms, len(terms) - 1)]:
+                gains = system.gains(np.transpose(columns), [terms.index(term) for term in kept])
+                promise = gains / max(1, leader.chi2 / leader.dof) - prices
+                fresh = [pool[i] for i in np.argsort(-promise) if pool[i] not in terms]
+                base = Structure(left, kept)
+                yield from self.enter([base, *map(base.plus, fresh[: 3 if kept == terms else 2])])
+
+    def _price(self, trial: Trial) -> float:
+        total: float = _SECOND_ORDER_PRICE * (trial.structure.left.order - 1)
+        for term, significance in zip(trial.structure.terms, trial.significance, strict=True):
+            if term not in self.rules.required:
+                # A term whose coefficient might be zero lowers chi-square by mere freedom.
+                total += price(term) + 0.5 * max(0, _SIGNIFICANT - significance)
+        return total
+
+
+def _misfit(trial: Trial) -> float:
+    """Chi-square as far as noise can explain it, and its logarithm beyond.
+
+    Where no equation fits, a term must then remove a share of what is left, not just some of it.
+    """
+    limit = noise_limit(trial.dof, 2.5)
+    return min(trial.chi2, limit) + _SOFTNESS * math.log1p(max(0, trial.chi2 - limit) / _SOFTNESS)

@@ -1,0 +1,54 @@
+"""The final coefficients of one structure, with their intervals."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kd_engine.evidence.moments import Moments
+from kd_engine.evidence.trial import System, Trial, noise_limit
+from kd_engine.notation.tokens import Product
+
+_FLOORS = 10.0 ** np.arange(-5, 7)
+_LEFTOVER = 14  # A chi-square that the best of the simple terms seldom saves by chance.
+_NORMAL_95 = 1.96
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`margins` are half-widths. `moments` are about the nearest field that obeys the equation.
+
+    `system` allows for no more systematic error than the data show.
+    """
+
+    coefficients: np.ndarray
+    margins: np.ndarray
+    moments: Moments
+    system: System
+
+
+def estimate(
+    moments: Moments, trial: Trial, others: Sequence[Product]
+) -> Generator[None, None, Estimate]:
+    structure, coefficients = trial.structure, trial.coefficients
+    moments = moments.recentred(System(moments, structure, coefficients).correction)
+    for term in ((structure.left,), *structure.terms):
+        yield
+        moments.response(term)
+    for floor in _FLOORS:
+        yield
+        system = System(moments, structure, coefficients, floor)
+        if system.solve()[2] <= noise_limit(trial.dof, 2):
+            break
+    yield
+    system = System(moments, structure, system.solve()[0], floor)
+    coefficients, errors, _ = system.solve()
+
+    # Precise data show what no answer should keep, such as their solver's truncation error. The
+    # coefficients are as uncertain as admitting the largest such term would move them.
+    extra = [moments.of_term(term) for term in others if term not in structure.terms]
+    leftover = max(extra, key=system.gain, default=None)
+    shift = np.zeros_like(errors)
+    if leftover is not None and system.gain(leftover) > _LEFTOVER:
+        shift = system.solve(system.whiten(leftover))[0][:-1] - coefficients
+    return Estimate(coefficients, _NORMAL_95 * np.hypot(errors, shift), moments, system)

@@ -1,0 +1,47 @@
+"""Tensor products of splines on the lattice, worked with one axis at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from kd_engine.terms.lattice import contract, positions
+
+
+def spline_table(cells: int, count: int, degree: int) -> np.ndarray:
+    """All derivatives `(order, spline, cell)` of `count` B-splines with even knots on [-1, 1]."""
+    knots = np.pad(np.linspace(-1, 1, count - degree + 1), degree, mode="edge")
+    splines = BSpline(knots, np.eye(count), degree)
+    return np.array([splines(positions(cells), order).T for order in range(degree + 1)])
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """The products of one function from each axis's table `(order, function, cell)`."""
+
+    tables: tuple[np.ndarray, ...]
+
+    def __len__(self) -> int:
+        return math.prod(table.shape[1] for table in self.tables)
+
+    def project(self, values: np.ndarray) -> np.ndarray:
+        """The sum over the lattice of each function times `values`."""
+        return contract(values, [table[0] for table in self.tables])
+
+    def combine(self, weights: np.ndarray, orders: Sequence[int]) -> np.ndarray:
+        """A derivative of a weighted sum of the functions, on the lattice."""
+        return contract(weights, [table[n].T for table, n in zip(self.tables, orders, strict=True)])
+
+    def pair(self, other: "Basis", weight: np.ndarray, orders: Sequence[int] = ()) -> np.ndarray:
+        """The sums of each function, times `weight`, times a derivative of each of `other`."""
+        orders = orders or [0] * len(self.tables)
+        pairs = [
+            mine[0][:, None] * theirs[n]
+            for mine, theirs, n in zip(self.tables, other.tables, orders, strict=True)
+        ]
+        sums = contract(weight, [pair.reshape(-1, pair.shape[2]) for pair in pairs])
+        sums = sums.reshape([count for pair in pairs for count in pair.shape[:2]])
+        order = [*range(0, sums.ndim, 2), *range(1, sums.ndim, 2)]
+        return sums.transpose(order).reshape(len(self), len(other))

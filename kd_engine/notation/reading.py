@@ -1,0 +1,34 @@
+"""Equations as users type them. Nothing typed is evaluated."""
+
+import re
+
+from kd_engine.notation.tokens import Names, Product, Token, ordered
+
+_MOST_TERMS = _MOST_FACTORS = 12
+_NUMBER = re.compile(r"(?<![\w^.])(\d+\.?\d*|\.\d+)([eE][+-]?\d+| × 10[⁻⁰¹²³⁴⁵⁶⁷⁸⁹]+)?(?![\w.])")
+_POWERS = str.maketrans({"²": "^2", "³": "^3", "⁴": "^4", "⁵": "^5", "−": "-", "·": "*"})
+
+
+def read_equation(names: Names, text: str) -> tuple[Token, list[Product]]:
+    """The left-hand side and the terms of `u_t = -u*u_x + 0.1 u_xx`. Coefficients are dropped."""
+    example = f"{names.fields[0]}_{names.axes[-1]} = {names.fields[0]} + {names.fields[0]}^2"
+    left, *right = text.split("=")
+    if len(right) != 1 or len(text) > 2000:
+        raise ValueError(f"Cannot read the equation {text!r:.80}. Write it as in '{example}'.")
+    bare = _NUMBER.sub("1", re.sub(r"\s*(\*\*|\^)\s*", "^", right[0])).translate(_POWERS)
+    terms = [_term(names, term) for term in re.split(r"[+-]", bare) if term.strip()]
+    if not 0 < len(terms) <= _MOST_TERMS or max(map(len, terms)) > _MOST_FACTORS:
+        raise ValueError(
+            f"The equation {text!r:.80} must have 1 to {_MOST_TERMS} terms of up to "
+            f"{_MOST_FACTORS} tokens, as in '{example}'."
+        )
+    return names.token(left), terms
+
+
+def _term(names: Names, text: str) -> Product:
+    tokens: list[Token] = []
+    for factor in text.replace("*", " ").split():
+        if factor != "1":
+            power = re.fullmatch(r"(.+)\^([1-9]\d?)", factor)
+            tokens += [names.token(power[1])] * int(power[2]) if power else [names.token(factor)]
+    return ordered(tokens)
