@@ -30,3 +30,8 @@ def coefficient_error(found: kd.Equation, truth: kd.Equation) -> float:
     if not found.same_terms(truth):
         return np.nan
     return max(abs(found.terms[term] / value - 1) for term, value in truth.terms.items())
+
+
+def fit(dataset: kd.PDEDataset, seed: int, library: list[str] = LIBRARY) -> kd.Result:
+    """The one set of settings for every case."""
+    return kd.Model(library=library, seed=seed, verbose=False).fit(dataset).result_

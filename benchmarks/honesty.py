@@ -9,7 +9,7 @@ from itertools import product
 from multiprocessing import get_context
 
 import numpy as np
-from cases import LIBRARY
+from cases import LIBRARY, fit
 from scipy.integrate import solve_ivp
 from scipy.ndimage import gaussian_filter
 
@@ -78,7 +78,7 @@ def run(job: tuple[str, float, int]) -> kd.Result:
     name, noise, seed = job
     dataset = CASES[name](np.random.default_rng(seed)).with_noise(noise, seed)
     library = LIBRARY[:3] if name == "library lacks u_xxx" else LIBRARY
-    return kd.Model(library=library, seed=seed, verbose=False).fit(dataset).result_
+    return fit(dataset, seed, library)
 
 
 def main() -> None:

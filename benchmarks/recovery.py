@@ -16,7 +16,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from cases import LIBRARY, coefficient_error, core_cases, load_case
+from cases import coefficient_error, core_cases, fit, load_case
 from corruptions import HARSH, TABLE
 from family import HELD_OUT, TUNING, load_member
 
@@ -51,10 +51,6 @@ class Outcome:
             (low <= truth[term] <= high, (high - low) / 2 / abs(found[term] - truth[term]))
             for term, (low, high) in self.result.intervals.items()
         ]
-
-
-def fit(dataset: kd.PDEDataset, seed: int) -> kd.Result:
-    return kd.Model(library=LIBRARY, seed=seed, verbose=False).fit(dataset).result_
 
 
 def run(folder: Path, job: tuple[str, str, int]) -> Outcome:

@@ -1,9 +1,15 @@
 """Tests for the causes that keep an equation from being supported."""
 
-from collections.abc import Generator, Iterator, Sequence
+import math
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import combinations, product
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import chdtri
 
 from kd_engine.evidence.contest import Contest, Entry
 from kd_engine.evidence.estimate import Estimate
@@ -13,7 +19,17 @@ from kd_engine.evidence.trial import System, Trial
 from kd_engine.notation.tokens import Product, Token, ordered
 from kd_engine.terms.lattice import positions
 
-_WAVES = 8  # Cosines with which a coefficient may vary along an axis.
+_WAVES = (1, 2, 4, 8)  # Numbers of cosines with which a coefficient may vary along an axis.
+_BY_CHANCE = 3e-4
+_LACKS = 22  # The chi-square that an outside term must save when added.
+_REPLACES = 4  # The least that it must save in place of others.
+_FUNCTIONS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
+    "a sine": lambda u, k: np.sin(k * u),
+    "a saturating function": lambda u, k: u / (1 + k * np.abs(u)),
+    "a hyperbolic tangent": lambda u, k: np.tanh(k * u),
+    "an exponential": lambda u, k: np.expm1(k * u),
+    "a signed power": lambda u, k: np.sign(u) * np.abs(u) ** k,
+}
 
 
 def probe_tokens(fields: int, axes: int, time_axis: int, most_order: int) -> Iterator[Token]:
@@ -24,32 +40,88 @@ def probe_tokens(fields: int, axes: int, time_axis: int, most_order: int) -> Ite
                 yield Token(field, (0,) * axes).derivative(axis, order)
 
 
-def variation(moments: Moments, system: System, structure: Structure) -> tuple[float, Product, int]:
-    """The most chi-square saved by letting one coefficient vary along one axis, and which."""
-    shape, found = moments.scene.shape, []
-    for axis, cells in enumerate(shape):
+class Variation(NamedTuple):
+    """`advantage` is by how much it beats constant coefficients, with both priced."""
+
+    advantage: float
+    chi2: float
+    term: Product
+    axis: int
+
+
+def variation(
+    moments: Moments, system: System, structure: Structure
+) -> Generator[None, None, Variation]:
+    """The best way to let one coefficient vary along one axis.
+
+    Other terms may go, since they may only have stood in for the variation.
+    """
+    shape, terms, found = moments.scene.shape, structure.terms, []
+    subsets = _subsets(structure)
+    constant = min(system.solve(kept=kept).chi2 - refund for kept, refund in subsets)
+    for (axis, cells), (index, term) in product(enumerate(shape), enumerate(terms)):
+        yield
         angle = np.pi * (positions(cells) + 1) / 2
         angle = angle.reshape([-1 if i == axis else 1 for i in range(len(shape))])
-        for term in structure.terms:
-            values = moments.scene.product(term).reshape(shape)
-            waves = [moments.of((values * np.cos(n * angle)).ravel()) for n in range(1, _WAVES + 1)]
-            found.append((system.gain(*waves), term, axis))
+        values = moments.scene.product(term).reshape(shape)
+        waves = [
+            system.whiten(moments.of((values * np.cos(n * angle)).ravel()))
+            for n in range(1, max(_WAVES) + 1)
+        ]
+        for (kept, refund), count in product(subsets, _WAVES):
+            if index in kept:
+                chi2 = system.solve(*waves[:count], kept=kept).chi2
+                cost = chdtri(count, _BY_CHANCE) - refund
+                found.append(Variation(constant - chi2 - cost, chi2, term, axis))
     return max(found)
 
 
-def best_addition(
-    moments: Moments, system: System, terms: Sequence[Product]
+def other_function(
+    moments: Moments, system: System, structure: Structure
+) -> Generator[None, None, tuple[float, str]]:
+    """The chi-square that a common function saves in place of the field's powers, and which."""
+    field = Token(structure.left.field, (0,) * len(structure.left.orders))
+    powers = sorted((term for term in structure.terms if set(term) == {field}), key=len)
+    if not powers or len(powers[-1]) < 2:
+        return -math.inf, ""
+    kept = [i for i, term in enumerate(structure.terms) if term not in powers]
+    u = moments.scene.values[field] / np.abs(moments.scene.values[field]).max()
+
+    def misfit(k: float, name: str) -> float:
+        return system.solve(system.whiten(moments.of(_FUNCTIONS[name](u, k))), kept=kept).chi2
+
+    fits = []
+    for name in _FUNCTIONS:
+        yield
+        near = min(np.geomspace(0.5, 8, 13), key=partial(misfit, name=name))
+        yield
+        fits.append((minimize_scalar(misfit, bounds=(near / 1.3, near * 1.3), args=name).fun, name))
+    chi2, name = min(fits)
+    # The function has two parameters, so it must pay for one power and be paid for a third.
+    refund = sum(map(price, powers[2:])) if len(powers) > 1 else -price((field,))
+    return system.solve().chi2 - chi2 + refund, name
+
+
+def lacking_term(
+    moments: Moments, system: System, structure: Structure, outside: Sequence[Product]
 ) -> tuple[float, Product]:
-    """The most chi-square saved by one of some terms, and which."""
-    return max(((system.gain(moments.of_term(term)), term) for term in terms), default=(0, ()))
+    """The advantage of the best outside term, added or in place of some others, and which."""
+    own, found = system.solve().chi2, []
+    for term in outside:
+        column = system.whiten(moments.of_term(term))
+        for kept, refund in _subsets(structure):
+            cost = max(_REPLACES, max(_LACKS, price(term)) - refund)
+            found.append((own - system.solve(column, kept=kept).chi2 - cost, term))
+    return max(found, default=(-math.inf, ()))
 
 
 def next_power(estimate: Estimate, structure: Structure) -> Product | None:
     """A higher power of a field that precise data still ask for, as a power series would."""
     powers = [t for t in structure.terms if len(t) > 1 and len(set(t)) == 1 and not t[0].order]
     higher = [max(powers, key=len) + term[:1] * n for term in powers for n in (1, 2)]
-    gain, term = best_addition(estimate.moments, estimate.system, higher)
-    return term if gain > max(40, 0.5 * estimate.system.solve()[2]) else None
+    gains = ((estimate.system.gain(estimate.moments.of_term(term)), term) for term in higher)
+    gain, term = max(gains, default=(0, ()))
+    return term if gain > max(40, 0.5 * estimate.system.solve().chi2) else None
 
 
 def one_shape(contest: Contest, answer: Entry, time_axis: int) -> Generator[None, None, bool]:
@@ -93,3 +165,13 @@ def outside_terms(contest: Contest, left: Token, time_axis: int) -> list[Product
 
 def excess(trial: Trial) -> float:
     return max(0, trial.chi2 - trial.dof)
+
+
+def _subsets(structure: Structure) -> list[tuple[list[int], float]]:
+    """The positions of the terms left after dropping up to three, and the price of the dropped."""
+    indices = range(len(structure.terms))
+    return [
+        ([i for i in indices if i not in dropped], sum(price(structure.terms[i]) for i in dropped))
+        for count in range(4)
+        for dropped in combinations(indices, count)
+    ]

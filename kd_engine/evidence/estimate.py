@@ -9,8 +9,10 @@ from kd_engine.evidence.moments import Moments
 from kd_engine.evidence.trial import System, Trial, noise_limit
 from kd_engine.notation.tokens import Product
 
-_FLOORS = 10.0 ** np.arange(-5, 7)
+_FLOORS = 10.0 ** np.arange(-5, 2)
 _LEFTOVER = 14  # A chi-square that the best of the simple terms seldom saves by chance.
+_CAUTION = 6
+_UNSEEN_ERROR = 2e-5  # Relative: clean data can obey a slightly different equation exactly.
 _NORMAL_95 = 1.96
 
 
@@ -38,11 +40,15 @@ def estimate(
     for floor in _FLOORS:
         yield
         system = System(moments, structure, coefficients, floor)
-        if system.solve()[2] <= noise_limit(trial.dof, 2):
+        if system.solve().chi2 <= noise_limit(trial.dof, 2):
             break
     yield
-    system = System(moments, structure, system.solve()[0], floor)
-    coefficients, errors, _ = system.solve()
+    system = System(moments, structure, system.solve().coefficients, floor)
+    coefficients, errors, chi2 = system.solve()
+    # A misfit beyond any floor means more noise than estimated. Next to none means that the
+    # residuals were the surrogate's own smooth error, which the correction removes.
+    ratio = chi2 / trial.dof
+    errors *= max(ratio, min(1, _CAUTION * ratio)) ** 0.5
 
     # Precise data show what no answer should keep, such as their solver's truncation error. The
     # coefficients are as uncertain as admitting the largest such term would move them.
@@ -50,5 +56,6 @@ def estimate(
     leftover = max(extra, key=system.gain, default=None)
     shift = np.zeros_like(errors)
     if leftover is not None and system.gain(leftover) > _LEFTOVER:
-        shift = system.solve(system.whiten(leftover))[0][:-1] - coefficients
-    return Estimate(coefficients, _NORMAL_95 * np.hypot(errors, shift), moments, system)
+        shift = system.solve(system.whiten(leftover)).coefficients[:-1] - coefficients
+    spread = np.linalg.norm([errors, shift, _UNSEEN_ERROR * coefficients], axis=0)
+    return Estimate(coefficients, _NORMAL_95 * spread, moments, system)

@@ -54,6 +54,9 @@ class Judge:
         self.library, self.samples, self.sampling = library, samples, sampling
         self.shape, self.coverage = shape, gaps
         self.courts: list[Court] = []
+        most_order = 1 if sampling.surrogate.network.activation == "relu" else 4
+        fields, axes = len(library.names.fields), len(shape)
+        self._probes = list(probe_tokens(fields, axes, library.time_axis, most_order))
 
     def convene(self) -> Iterator[None]:
         """Compare the surrogate with every sample. This is done once."""
@@ -76,11 +79,7 @@ class Judge:
             Windows(self.shape, self.coverage),
             tuple(np.max([token.orders for token in self.library.sampled], axis=0).tolist()),
         )
-        most_order = 1 if surrogate.network.activation == "relu" else 4
-        probes = probe_tokens(
-            len(names.fields), len(names.axes), self.library.time_axis, most_order
-        )
-        yield from self._sample(scene, list(probes))
+        yield from self._sample(scene, self._probes)
         coarse, fine = (Moments(scene, budget) for budget in _MOMENTS)
         yield from coarse.prepare()
         yield from fine.prepare()
@@ -119,10 +118,11 @@ class Judge:
         for term in structure.terms:
             without = yield from contest.entry(structure.minus(term))
             drop_costs.append(without.trial.chi2 - answer.trial.chi2)
-        final = yield from estimate(moments, answer.trial, contest.rules.simple)
+        others = [*contest.rules.simple, *((t,) for t in self._probes if t != structure.left)]
+        final = yield from estimate(moments, answer.trial, others)
         positions = [len(np.unique(column[:10_000])) for column in self.samples.coords.T]
         hearing = Hearing(
-            self.library.names, self.library.time_axis, positions, contest, answer, final
+            self.library.names, self.library.time_axis, positions, len(self.samples.coords), contest, answer, final
         )
         verdict, reason = yield from hearing.verdict()
 

@@ -7,6 +7,7 @@ added in, what is left of them is noise of known covariance, and so gives a chi-
 import math
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
@@ -45,6 +46,12 @@ class Trial:
         return (self.coefficients / self.errors) ** 2
 
 
+class Solution(NamedTuple):
+    coefficients: np.ndarray
+    errors: np.ndarray
+    chi2: float
+
+
 class System:
     """The least-squares problem of a structure, linearised at given coefficients."""
 
@@ -76,19 +83,21 @@ class System:
     def whiten(self, moments: np.ndarray) -> np.ndarray:
         return solve_triangular(self._factor, moments, lower=True, check_finite=False)
 
-    def solve(self, *extra: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """Coefficients, their standard errors and chi-square, with any whitened columns added."""
-        columns = np.column_stack([self.columns, *extra])
+    def solve(self, *extra: np.ndarray, kept: Sequence[int] | None = None) -> Solution:
+        """The fit with whitened columns added, and perhaps with only some of its own."""
+        own = self.columns if kept is None else self.columns[:, list(kept)]
+        columns = np.column_stack([own, *extra])
         norms = np.linalg.norm(columns, axis=0) + 1e-300
         units = columns / norms
         inverse = np.linalg.inv(units.T @ units + 1e-13 * np.eye(len(norms)))
         solution = inverse @ (self.target @ units)
         misfit = self.target - units @ solution
-        return solution / norms, np.sqrt(np.abs(inverse.diagonal())) / norms, float(misfit @ misfit)
+        errors = np.sqrt(np.abs(inverse.diagonal())) / norms
+        return Solution(solution / norms, errors, float(misfit @ misfit))
 
-    def gain(self, *moments: np.ndarray) -> float:
-        """The chi-square that further columns would save together."""
-        return self.solve()[2] - self.solve(*map(self.whiten, moments))[2]
+    def gain(self, moments: np.ndarray) -> float:
+        """The chi-square that one more term would save."""
+        return self.solve().chi2 - self.solve(self.whiten(moments)).chi2
 
     def gains(self, moments: np.ndarray, beside: Sequence[int]) -> np.ndarray:
         """The chi-square that each further column would save, beside those of some own terms."""

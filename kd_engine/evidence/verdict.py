@@ -8,19 +8,20 @@ from kd_engine.evidence import diagnosis
 from kd_engine.evidence.contest import Contest, Entry
 from kd_engine.evidence.estimate import Estimate
 from kd_engine.evidence.structure import Structure, is_plain
-from kd_engine.evidence.trial import System
+from kd_engine.evidence.trial import System, noise_limit
 from kd_engine.notation.tokens import Names, Product
 
 Verdict = Literal["supported", "ambiguous", "poor_fit"]
 
 _MARGIN = 8  # In score, by which the answer must lead every rival.
 _REFUTED = 30  # In chi-square, by which a rival must fit better to refute it.
-_VARIES = 45  # In chi-square, that varying one coefficient must save.
-_LACKS = 25  # In chi-square, that a term from outside the library must save.
+_OTHER_FUNCTION = 4  # In chi-square, that another function must save in place of powers.
 _HINT = 9  # In chi-square, that one more plain term must be from zero to be a rival.
+_AMPLIFIED = 2  # An NMSE far worse than that of no equation at all.
 _DROWNED = 4  # Noise over signal.
 _EXACT = 1e-4  # An NMSE at which a costlier equation that fits as well is an identity of the data.
 _FEWEST_POSITIONS = 8
+_FEWEST_SAMPLES = 12  # To the power of the number of axes.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Hearing:
     names: Names
     time_axis: int
     positions: Sequence[int]
+    samples: int
     contest: Contest
     answer: Entry
     estimate: Estimate
@@ -60,6 +62,8 @@ class Hearing:
                     f"There are too few points along {axis} ({count} values) to check derivatives "
                     f"along it: measure at {_FEWEST_POSITIONS} or more."
                 )
+        if self.samples < (needed := _FEWEST_SAMPLES ** len(self.positions)):
+            return f"There are too few points ({self.samples}) to check: measure {needed} or more."
         return None
 
     def _misfit(self) -> Generator[None, None, str | None]:
@@ -72,12 +76,21 @@ class Hearing:
             return (yield from self._cause(outside))
         yield
         system = System(moments, answer.structure, self.estimate.coefficients)
-        lacking, term = diagnosis.best_addition(moments, system, outside)
+        if system.solve().chi2 > noise_limit(answer.trial.dof, 5) or answer.trial.nmse > _AMPLIFIED:
+            return (
+                "This equation amplifies the noise too much for the samples to test it: "
+                "measure more points, or with less noise."
+            )
+        lacking, term = diagnosis.lacking_term(moments, system, answer.structure, outside)
         yield
-        varying, varied, axis = diagnosis.variation(moments, system, answer.structure)
-        if varying > max(_VARIES, lacking + _VARIES - _LACKS):
-            return self._varies(varied, axis)
-        return self._lacks(term) if lacking > _LACKS else None
+        saved, function = yield from diagnosis.other_function(moments, system, answer.structure)
+        varied = yield from diagnosis.variation(moments, system, answer.structure)
+        advantage, reason = max(
+            (lacking, self._lacks(term)),
+            (saved - _OTHER_FUNCTION, self._not_a_polynomial(function)),
+            (varied.advantage, self._varies(varied)),
+        )
+        return reason if advantage > 0 else None
 
     def _cause(self, outside: list[Product]) -> Generator[None, None, str]:
         """The likeliest reason why noise cannot explain the misfit."""
@@ -97,9 +110,13 @@ class Hearing:
         for entry in sorted([answer, *self._rivals[:5]], key=lambda e: len(e.structure.terms)):
             yield
             system = System(moments, entry.structure, entry.trial.coefficients)
-            saved, varied, axis = diagnosis.variation(moments, system, entry.structure)
-            if diagnosis.excess(entry.trial) - saved < 0.3 * diagnosis.excess(answer.trial):
-                return self._varies(varied, axis)
+            enough = entry.trial.dof + 0.2 * diagnosis.excess(answer.trial)
+            saved, function = yield from diagnosis.other_function(moments, system, entry.structure)
+            if entry.trial.chi2 - saved < enough:
+                return self._not_a_polynomial(function)
+            varied = yield from diagnosis.variation(moments, system, entry.structure)
+            if varied.chi2 < enough:
+                return self._varies(varied)
         if moments.correlation > 2 and moments.scene.noises[left.field].level > 0.02:
             return (
                 "The noise is correlated, or the surrogate has missed fine detail: use unfiltered "
@@ -113,14 +130,14 @@ class Hearing:
     def _doubt(self) -> Generator[None, None, str | None]:
         answer = self.answer
         close = [rival for rival in self._rivals if _is_close(rival, answer)]
-        named = " or ".join(self._write(rival.structure) for rival in (close or self._rivals)[:2])
         if (yield from diagnosis.one_shape(self.contest, answer, self.time_axis)):
             return (
-                "The field keeps one shape as it travels, decays or oscillates, which many "
-                f"equations allow{' (such as ' + named + ')' if named else ''}: add data from a "
-                "richer initial state."
+                "As far as the samples show, the field keeps one shape as it travels, decays or "
+                f"oscillates, which many equations allow{self._such_as(close)}: add data with less "
+                "noise, or from a richer initial state."
             )
         if close:
+            named = " or ".join(self._write(rival.structure) for rival in close[:2])
             return (
                 f"The samples cannot tell this equation from {named}: add data, or require or ban "
                 "terms that you know about."
@@ -132,10 +149,21 @@ class Hearing:
             )
         return None
 
-    def _varies(self, term: Product, axis: int) -> str:
+    def _such_as(self, close: list[Entry]) -> str:
+        alike = [rival for rival in self._rivals if rival.misfit < self.answer.misfit + _MARGIN]
+        return "".join(f", such as {self._write(rival.structure)}" for rival in (close + alike)[:1])
+
+    def _varies(self, varied: diagnosis.Variation) -> str:
         return (
-            f"The coefficient of {self.names.spell(*term)} seems to vary along "
-            f"{self.names.axes[axis]}: fit smaller regions, each on its own."
+            f"The coefficient of {self.names.spell(*varied.term)} seems to vary along "
+            f"{self.names.axes[varied.axis]}: fit smaller regions, each on its own."
+        )
+
+    def _not_a_polynomial(self, function: str) -> str:
+        field = self.names.fields[self.answer.structure.left.field]
+        return (
+            f"The samples prefer {function} of {field}, which is outside the library, to its "
+            "powers: take the powers as an approximation over the measured range."
         )
 
     def _lacks(self, term: Product) -> str:

@@ -22,6 +22,7 @@ class Published:
         for matrix, bias in network.layers():
             _fill(matrix, rng, len(matrix) ** -0.5)
             _fill(bias, rng, len(matrix) ** -0.5)
+        network.layers()[0][0].mul_(3**0.5)  # As if the coordinates had unit variance.
 
     def gains(self, network: Network) -> Tensor:
         """Each layer's multiple of the learning rate."""

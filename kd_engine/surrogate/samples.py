@@ -38,8 +38,8 @@ class Screening:
         self.dataset, self.seed = dataset, seed
         self.total = min(len(dataset), _MOST_SAMPLES)
         self.checked = 0 if enabled else self.total
-        self.deviation = np.zeros((self.total, len(dataset.fields)))
-        self.local_range = np.zeros_like(self.deviation)
+        self.local_median = np.zeros((self.total, len(dataset.fields)))
+        self.local_range = np.zeros_like(self.local_median)
 
     @property
     def done(self) -> bool:
@@ -60,16 +60,12 @@ class Screening:
         chunk = self._tree.indices[self.checked : self.checked + _STEP_SAMPLES]
         _, nearest = self._tree.query(self._tree.data[chunk], _NEIGHBOURS + 1)
         around = np.sort(values[self._rows[nearest]], axis=1)
-        self.deviation[chunk] = np.abs(values[self._rows[chunk]] - around[:, _NEIGHBOURS // 2])
+        self.local_median[chunk] = around[:, _NEIGHBOURS // 2]
         self.local_range[chunk] = around[:, -3] - around[:, 2]
         self.checked += len(chunk)
 
     def samples(self, validation_share: float) -> Samples:
-        # The local range spares sharp fronts. The quantile spares peaks that few samples hit.
-        usual = np.quantile(self.deviation, 0.97, axis=0)
-        wild = ((self.deviation > 3 * np.maximum(self.local_range, usual)) & (usual > 0)).any(
-            axis=1
-        )
+        wild = self._wild()
         rows = self._rows[~wild]
         coords, values = (array[rows] for array in self.dataset.points())
         errors = np.ones_like(values) if self.dataset.errors is None else self.dataset.errors[rows]
@@ -84,3 +80,12 @@ class Screening:
             math.ceil(validation_share * len(rows)),
             int(wild.sum()),
         )
+
+    def _wild(self) -> np.ndarray:
+        deviation = np.abs(self.dataset.points()[1][self._rows] - self.local_median)
+        span = np.ptp(np.quantile(self.local_median, [0.001, 0.999], axis=0), axis=0)
+        # The local range spares sharp fronts, but a cluster of outliers must not widen it without
+        # bound. The usual deviation spares noise, and peaks that few samples hit.
+        usual = np.maximum(np.quantile(deviation, 0.97, axis=0), 0.01 * span)
+        allowed = 3 * np.maximum(np.minimum(self.local_range, span / 2), usual)
+        return ((deviation > allowed) & (span > 0)).any(axis=1)
