@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -28,3 +30,11 @@ def heat():
     modes = [(1, 1.0, 0.0), (2, 0.8, 1.0), (4, 0.5, 2.0)]
     u = sum(a * np.sin(k * x[:, None] + phase) * np.exp(-0.1 * k**2 * t) for k, a, phase in modes)
     return x, t, u
+
+
+@pytest.fixture
+def interruptible():
+    """Python's own Ctrl-C handler, which a test run in the background does not inherit."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)

@@ -12,11 +12,13 @@ from kd_engine.evidence.moments import Moments
 from kd_engine.evidence.structure import Structure, price
 from kd_engine.evidence.trial import System, Trial, noise_limit, run_trial
 from kd_engine.notation.tokens import Product, Token
+from kd_engine.selection.front import NMSE_FLOOR
 
 _SOFTNESS = 40
 _SIGNIFICANT = 16
 _AMPLIFICATION_PRICE = 0.02
 _SECOND_ORDER_PRICE = 25  # So that the first order in time wins where both fit.
+_NEGLIGIBLE_PRICE = 40
 _SIMPLE_TERMS = 20
 _SIMPLEST_TERMS = 10
 _SURVEY_EXPANSIONS = 8
@@ -132,10 +134,13 @@ class Contest:
 
     def _price(self, trial: Trial) -> float:
         total: float = _SECOND_ORDER_PRICE * (trial.structure.left.order - 1)
-        for term, significance in zip(trial.structure.terms, trial.significance, strict=True):
+        for term, significance, size in zip(
+            trial.structure.terms, trial.significance, trial.sizes, strict=True
+        ):
             if term not in self.rules.required:
                 # A term whose coefficient might be zero lowers chi-square by mere freedom.
                 total += price(term) + 0.5 * max(0, _SIGNIFICANT - significance)
+                total += _NEGLIGIBLE_PRICE * (size < NMSE_FLOOR)
         return total
 
 

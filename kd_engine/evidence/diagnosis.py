@@ -21,8 +21,7 @@ from kd_engine.terms.lattice import positions
 
 _WAVES = (1, 2, 4, 8)  # Numbers of cosines with which a coefficient may vary along an axis.
 _BY_CHANCE = 3e-4
-_LACKS = 22  # The chi-square that an outside term must save when added.
-_REPLACES = 4  # The least that it must save in place of others.
+_REPLACES = 4  # The least chi-square that an outside term must save.
 _FUNCTIONS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
     "a sine": lambda u, k: np.sin(k * u),
     "a saturating function": lambda u, k: u / (1 + k * np.abs(u)),
@@ -103,15 +102,23 @@ def other_function(
 
 
 def lacking_term(
-    moments: Moments, system: System, structure: Structure, outside: Sequence[Product]
-) -> tuple[float, Product]:
+    contest: Contest, answer: Entry, outside: Sequence[Product]
+) -> Generator[None, None, tuple[float, Product]]:
     """The advantage of the best outside term, added or in place of some others, and which."""
-    own, found = system.solve().chi2, []
-    for term in outside:
-        column = system.whiten(moments.of_term(term))
-        for kept, refund in _subsets(structure):
-            cost = max(_REPLACES, max(_LACKS, price(term)) - refund)
-            found.append((own - system.solve(column, kept=kept).chi2 - cost, term))
+    left, terms = answer.structure
+    outside = [term for term in outside if term not in terms]
+    rough = Contest(contest.courts[:1], contest.rules)
+    yield from rough.enter(
+        Structure.of(left, [term, *(terms[i] for i in kept)])
+        for term in outside
+        for kept, _ in _subsets(answer.structure)
+    )
+    found = []
+    for promising in rough.ranking()[:2]:
+        entry = yield from contest.entry(promising.structure)
+        # A term that is only cheaper is no evidence against a ban.
+        advantage = min(answer.score - entry.score, answer.misfit - entry.misfit - _REPLACES)
+        found += [(advantage, term) for term in entry.structure.terms if term in outside]
     return max(found, default=(-math.inf, ()))
 
 

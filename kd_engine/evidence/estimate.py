@@ -12,7 +12,8 @@ from kd_engine.notation.tokens import Product
 _FLOORS = 10.0 ** np.arange(-5, 2)
 _LEFTOVER = 14  # A chi-square that the best of the simple terms seldom saves by chance.
 _CAUTION = 6
-_UNSEEN_ERROR = 2e-5  # Relative: clean data can obey a slightly different equation exactly.
+_UNSEEN_ERROR = 5e-5  # Relative: clean data can obey a slightly different equation exactly.
+_NONLINEAR = 1.15  # Measured: actual errors over those of the linearised problem.
 _NORMAL_95 = 1.96
 
 
@@ -57,5 +58,5 @@ def estimate(
     shift = np.zeros_like(errors)
     if leftover is not None and system.gain(leftover) > _LEFTOVER:
         shift = system.solve(system.whiten(leftover)).coefficients[:-1] - coefficients
-    spread = np.linalg.norm([errors, shift, _UNSEEN_ERROR * coefficients], axis=0)
+    spread = np.linalg.norm([_NONLINEAR * errors, shift, _UNSEEN_ERROR * coefficients], axis=0)
     return Estimate(coefficients, _NORMAL_95 * spread, moments, system)

@@ -122,7 +122,13 @@ class Judge:
         final = yield from estimate(moments, answer.trial, others)
         positions = [len(np.unique(column[:10_000])) for column in self.samples.coords.T]
         hearing = Hearing(
-            self.library.names, self.library.time_axis, positions, len(self.samples.coords), contest, answer, final
+            self.library.names,
+            self.library.time_axis,
+            positions,
+            len(self.samples.coords),
+            contest,
+            answer,
+            final,
         )
         verdict, reason = yield from hearing.verdict()
 

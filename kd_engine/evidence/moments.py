@@ -19,6 +19,7 @@ _FINER = 1.3  # The corrections' knots over the tests' knots.
 _MOST_CORRECTIONS = 1800
 _PRIOR_SAMPLES = 0.1  # For each correction. They bound it where samples are few.
 _UNSEEN = 1.5  # The surrogate has absorbed a part of any correlated noise.
+_PRECISE = 0.03  # A noise level.
 _CACHE_BYTES = 2**27
 
 
@@ -126,6 +127,10 @@ def _bases(scene: Scene, budget: int) -> tuple[Basis, Basis]:
     """Tests that resolve the fields' detail and vanish at the edges, and finer corrections."""
     wanted = [min(n // 3, round(8 + 2.5 * scene.cycles(i))) for i, n in enumerate(scene.shape)]
     margins = [min(order, 3) for order in scene.orders]
+    # Noisy data need what the edges tell. In precise data, the surrogate's error there would
+    # outweigh the noise: a fast start falls between the first samples, where none can check it.
+    if len(wanted) <= 2 and max(noise.level for noise in scene.noises) < _PRECISE:
+        margins = [_TEST_DEGREE] * len(wanted)
     degree = scene.highest_order + 1
     while True:
         counts = [max(3, count) for count in within(budget, wanted)]

@@ -24,6 +24,7 @@ _FLOOR_CHI2 = 10  # What a systematic error at the NMSE floor adds to chi-square
 class Trial:
     """`errors` are the coefficients' standard errors. `chi2` averages `dof` for a true equation.
 
+    `sizes` are the terms' mean squares, in the units of `nmse`.
     `log_volume` is the log-determinant of the covariance: how much noise the equation amplifies.
     """
 
@@ -33,6 +34,7 @@ class Trial:
     chi2: float
     dof: int
     nmse: float
+    sizes: np.ndarray
     log_volume: float
 
     @property
@@ -138,7 +140,10 @@ def run_trial(
         at = solution
     chi2, coefficients, errors = min(visited, key=lambda entry: entry[0])
     nmse = float(np.mean((left - right @ coefficients) ** 2) / (left.var() + 1e-300))
-    return Trial(structure, coefficients, errors, chi2, len(moments), nmse, system.log_volume)
+    sizes = np.mean((right * coefficients) ** 2, axis=0) / (left.var() + 1e-300)
+    return Trial(
+        structure, coefficients, errors, chi2, len(moments), nmse, sizes, system.log_volume
+    )
 
 
 def noise_limit(dof: int, deviations: float) -> float:

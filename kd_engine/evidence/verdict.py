@@ -81,8 +81,7 @@ class Hearing:
                 "This equation amplifies the noise too much for the samples to test it: "
                 "measure more points, or with less noise."
             )
-        lacking, term = diagnosis.lacking_term(moments, system, answer.structure, outside)
-        yield
+        lacking, term = yield from diagnosis.lacking_term(self.contest, answer, outside)
         saved, function = yield from diagnosis.other_function(moments, system, answer.structure)
         varied = yield from diagnosis.variation(moments, system, answer.structure)
         advantage, reason = max(
@@ -128,7 +127,7 @@ class Hearing:
         )
 
     def _doubt(self) -> Generator[None, None, str | None]:
-        answer = self.answer
+        answer, final = self.answer, self.estimate
         close = [rival for rival in self._rivals if _is_close(rival, answer)]
         if (yield from diagnosis.one_shape(self.contest, answer, self.time_axis)):
             return (
@@ -142,7 +141,15 @@ class Hearing:
                 f"The samples cannot tell this equation from {named}: add data, or require or ban "
                 "terms that you know about."
             )
-        if power := diagnosis.next_power(self.estimate, answer.structure):
+        for term, value, margin in zip(
+            answer.structure.terms, final.coefficients, final.margins, strict=True
+        ):
+            if abs(value) < margin and term not in self.contest.rules.required:
+                return (
+                    "The samples cannot tell this equation from one without "
+                    f"{self.names.spell(*term)}, whose interval includes zero: add data."
+                )
+        if power := diagnosis.next_power(final, answer.structure):
             return (
                 f"The samples cannot tell this equation from a longer power series, with "
                 f"{self.names.spell(*power)}: the true term may be a function such as a sine."

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from kd_engine.data.dataset import PDEDataset
 from kd_engine.surrogate.scaling import Scaling
 
-_MOST_SAMPLES = 500_000
+_MOST_SAMPLES = 300_000
 _NEIGHBOURS = 12
 _STEP_SAMPLES = 20_000
 

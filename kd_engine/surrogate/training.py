@@ -14,7 +14,7 @@ from kd_engine.surrogate.recipes import RECIPES
 from kd_engine.surrogate.samples import Samples
 
 _FIRST_ROUND = 400
-_GOOD_ENOUGH = 1e-7  # A validation loss, as a share of the field's variance.
+_GOOD_ENOUGH = 5e-7  # A validation loss, as a share of the field's variance.
 _PATIENCE_SCALE = 8000  # After n updates, a round must have cut the loss by (n / this)².
 _MOST_VALIDATED = 4096
 _STEP_WORK = 2.5e8  # Samples times weights in one step: some tens of milliseconds.

@@ -66,6 +66,7 @@ def test_run_pause_steer_step_resume(lab, tmp_path):
     press(lab, "Resume")
     expect(status).to_contain_text("Finished")
     expect(lab.locator(".kd-fittest")).to_be_hidden()
+    expect(lab.locator(".kd-verdict")).to_have_text("supported")
     answer = typeset(lab, "kd-recommended")
     advection, viscosity = re.fullmatch(r"ut=−([\d.]*)uux\+([\d.]+)uxx", answer).groups()
     assert float(advection or 1) == pytest.approx(1, rel=1e-3)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kd_engine as kd
+from kd_engine.data.examples import simulate
 
 QUICK = {"surrogate_max_epochs": 1200, "pop_size": 40, "verbose": False}
 
@@ -69,6 +70,15 @@ def test_units_and_names_change_only_the_coefficients(heat, factor):
     assert equation.terms == pytest.approx({"conc_zz": 0.1 * factor**3}, rel=1e-3, abs=0)
 
 
+def test_a_fast_start_between_the_first_samples_adds_no_term():
+    x, t = np.linspace(0, 0.5, 80), np.linspace(0, 200, 25)
+    width = 0.002 + 4.4e-4 * t
+    kelvin = 293 + 2 * np.exp(-((x[:, None] - 0.2) ** 2) / width) / np.sqrt(width)
+    result = discover(kd.PDEDataset.from_arrays({"x": x, "t": t}, {"T": kelvin}))
+    assert result.equation.terms == pytest.approx({"T_xx": 1.1e-4}, rel=1e-3)
+    assert result.verdict == "supported"
+
+
 def test_a_constant_source(heat):
     x, t, u = heat
     dataset = kd.PDEDataset.from_arrays({"x": x, "t": t}, {"u": u + 0.3 * t}, "u_t")
@@ -94,12 +104,15 @@ def test_two_space_axes_from_scattered_points():
     assert terms == pytest.approx({"u_x": -0.3, "u_xx": 0.1, "u_yy": 0.1}, rel=0.01)
 
 
-def test_classic_recovers_burgers_with_each_solver(burgers):
-    config = kd.DLGAConfig.classic(surrogate_max_epochs=12_000, pop_size=100)
-    search = kd.DLGA(burgers.subsample(1500), config)
+def test_classic_recovers_burgers_with_each_solver():
+    # A wider shock than the example's, which plain Adam learns in seconds.
+    terms = {"u*u_x": -1, "u_xx": 0.3}
+    dataset = simulate("", "u_t", terms, lambda x: -np.sin(x), (-np.pi, np.pi), 2.5, (64, 41))
+    config = kd.DLGAConfig.classic(surrogate_max_epochs=8000, pop_size=100)
+    search = kd.DLGA(dataset.subsample(600), config)
     for solver in ("svd_null_space", "ols"):
         search = search.restart(solver=solver)
-        list(search.generations(40))
-        result = search.result()
-        assert result.equation == result.fittest
-        assert result.equation.terms == pytest.approx(burgers.reference.terms, rel=0.1)
+        *_, last = search.generations(40)
+        assert search.result().equation == last.fittest
+        assert last.fittest.terms == pytest.approx(terms, rel=0.02)
+        assert len(search.record.losses) == 8000

@@ -36,7 +36,7 @@ def test_a_generator_can_be_dropped_at_any_yield(trained):
     assert dropped.record.losses == whole.record.losses
 
 
-def test_ctrl_c_in_mid_update_loses_nothing(trained, monkeypatch):
+def test_ctrl_c_in_mid_update_loses_nothing(trained, monkeypatch, interruptible):
     direction = Soap.direction
 
     def interrupted(self, gradient):

@@ -132,12 +132,12 @@ def test_a_slow_pace_holds_the_run_but_not_a_pause(widget):
     assert (widget.status, widget.generation, widget.pace) == ("paused", 1, 0.001)
 
 
-def test_an_interrupted_wait_pauses(widget):
+def test_an_interrupted_wait_pauses(widget, interruptible):
     widget.pace = 0.001
     widget.observe(lambda _: signal.raise_signal(signal.SIGINT), "generation")
     widget.run()
     with pytest.raises(KeyboardInterrupt):
-        widget.wait()
+        widget.wait(60)
     assert widget.status == "paused"
 
 
@@ -163,3 +163,26 @@ def test_names_stay_text(heat):
     assert "&lt;script&gt;" in page
     assert not any(tag in page for tag in ("<script>", "<i>", "<b>u"))
     widget.close()
+
+
+def test_verdict_and_intervals_follow_what_the_user_asks(burgers):
+    widget = KDWidget(burgers.with_noise(0.1), **QUICK | {"surrogate_max_epochs": 400})
+    widget.run()
+    widget.wait()
+    assert widget.verdict == "supported"
+    assert "95% interval" in shown(widget)
+    control(widget, "answer").value = "u_t = u*u_x"
+    assert list(widget.wait().equation.terms) == ["u*u_x"]
+    assert (widget.status, widget.generation, widget.verdict) == ("finished", 6, "poor_fit")
+    assert "Your equation" in shown(widget)
+    widget.close()
+
+
+def test_resume_from_a_pause_in_refinement_adds_no_generation(widget):
+    pause_when(widget, "phase", "refinement")
+    widget.run()
+    widget.wait()
+    assert (widget.status, widget.generation, widget.verdict) == ("paused", 6, None)
+    widget.resume()
+    assert widget.wait().verdict == widget.verdict
+    assert (widget.status, widget.generation) == ("finished", 6)
