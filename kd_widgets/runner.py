@@ -182,7 +182,7 @@ class Runner(t.HasTraits):
             self._redraw()
 
     def _redraw(self) -> None:
-        # The snapshot moves on in phases that leave the record as it was.
+        # Views redraw on this trait, also in phases that leave the record as it was.
         record = self.search.record
         if record == self.record:
             self.notify_change(t.Bunch(name="record", type="change", old=record, new=record))
@@ -194,5 +194,6 @@ class Runner(t.HasTraits):
             self._pass_on_settings()
             self._redraw()
         finally:
-            if self.status == "running":  # An observer may have reset or closed the run.
+            # An observer may have restarted, reset or closed the run.
+            if self.status == "running" and self._worker is None:
                 self.status = status

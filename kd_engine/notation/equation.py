@@ -21,8 +21,9 @@ class Equation:
     right: tuple[tuple[Product, float], ...]
 
     def __post_init__(self) -> None:
-        def position(term: tuple[Product, float]) -> tuple[int, int, Product]:
-            return sum(token.order for token in term[0]), len(term[0]), term[0]
+        def position(term: tuple[Product, float]) -> tuple[int, int, str]:
+            product = term[0]
+            return sum(token.order for token in product), len(product), self.names.spell(*product)
 
         object.__setattr__(self, "right", tuple(sorted(self.right, key=position)))
 
