@@ -44,7 +44,8 @@ def load_member(name: str, seed: int) -> kd.PDEDataset:
         wave = np.sin(x[:, None] * modes + phases) @ amplitudes
         return mean + size * wave / np.abs(wave).max()
 
-    whole = simulate(name, lhs, terms, initial, (0, 2 * np.pi), duration, (256, 121), substeps=20)
+    substeps = 100 if "u*u_xx" in terms else 20  # The solver takes products explicitly.
+    whole = simulate(name, lhs, terms, initial, (0, 2 * np.pi), duration, (256, 121), substeps)
     seen = rng.integers(190, 257)  # Part of the interval, so that the data are not periodic.
     length, time, height = 10 ** rng.uniform(-6, 6, 3)
     axes = {"x": length * (whole.grid[0][:seen] + 40), "t": time * whole.grid[1]}
