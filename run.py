@@ -16,7 +16,8 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 CPU_TORCH = "torch==2.13.0+cpu"
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
-TASKS = {"lab": ["jupyterlab", "notebooks/quick_start.ipynb"], "test": ["pytest"]}
+QUICK_START = "/lab/tree/notebooks/quick_start.ipynb"
+TASKS = {"lab": ["jupyterlab", f"--LabApp.default_url={QUICK_START}"], "test": ["pytest"]}
 
 
 def python(*arguments: str, check: bool = True, quiet: bool = False) -> int:
