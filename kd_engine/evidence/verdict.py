@@ -19,6 +19,8 @@ _OTHER_FUNCTION = 4  # In chi-square, that another function must save in place o
 _HINT = 9  # In chi-square, that one more plain term must be from zero to be a rival.
 _AMPLIFIED = 2  # An NMSE far worse than that of no equation at all.
 _DROWNED = 4  # Noise over signal.
+_UNLEARNED = 0.2  # Noise over signal, where the residuals are correlated too.
+_CORRELATED = 2  # Times the variance that independent residuals would leave.
 _EXACT = 1e-4  # An NMSE at which a costlier equation that fits as well is an identity of the data.
 _FEWEST_POSITIONS = 8
 _FEWEST_SAMPLES = 12  # To the power of the number of axes.
@@ -51,7 +53,14 @@ class Hearing:
         return [e for e in self.contest.ranking() if e.structure != self.answer.structure]
 
     def _too_little(self) -> str | None:
-        if self.estimate.moments.scene.noises[self.answer.structure.left.field].level > _DROWNED:
+        moments = self.estimate.moments
+        level = moments.scene.noises[self.answer.structure.left.field].level
+        if level > _UNLEARNED and moments.correlation > _CORRELATED:
+            return (
+                "The surrogate has missed much of the field, or the noise is strongly correlated: "
+                "train it longer (surrogate_max_epochs) or wider, or use unfiltered data."
+            )
+        if level > _DROWNED:
             return (
                 "Noise drowns whatever smooth field is in these data: measure more points, or "
                 "with less noise."
@@ -116,7 +125,7 @@ class Hearing:
             varied = yield from diagnosis.variation(moments, system, entry.structure)
             if varied.chi2 < enough:
                 return self._varies(varied)
-        if moments.correlation > 2 and moments.scene.noises[left.field].level > 0.02:
+        if moments.correlation > _CORRELATED and moments.scene.noises[left.field].level > 0.02:
             return (
                 "The noise is correlated, or the surrogate has missed fine detail: use unfiltered "
                 "data, or a wider surrogate (surrogate_hidden_sizes)."

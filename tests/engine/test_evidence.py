@@ -179,3 +179,9 @@ def test_never_supported_and_says_why(reason):
     result = discover(gridded(NEVER_SUPPORTED[reason](np.random.default_rng(0)))).result_
     assert result.verdict != "supported"
     assert re.search(reason, result.reason)
+
+
+def test_an_untrained_surrogate_supports_nothing(burgers):
+    result = discover(burgers.subsample(3000), surrogate_max_epochs=1).result_
+    assert result.verdict == "poor_fit"
+    assert "surrogate_max_epochs" in result.reason
