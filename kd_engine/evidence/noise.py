@@ -19,7 +19,7 @@ class Noise:
 
     In each cell, `precision` is the sum of 1 / variance over its samples, `pull` the sum of
     residual / variance, and `variance` that of a typical sample. `level` is the noise's standard
-    deviation, over that of the field without it.
+    deviation, over that of the field without it, with samples weighted by their error bars.
     """
 
     precision: np.ndarray
@@ -50,5 +50,6 @@ class Noise:
         variance = np.maximum(variance, samples.stated_error[field] ** 2)
 
         weights = 1 / (variance[cells] * errors**2)
-        level = math.sqrt(np.mean(residuals[unseen] ** 2) / max(fitted.var(), 1e-12))
+        scatter = np.average(residuals[unseen] ** 2, weights=errors[unseen] ** -2)
+        level = math.sqrt(scatter / max(fitted.var(), 1e-12))
         return cls(by_cell(weights), by_cell(weights * residuals), variance, level)
