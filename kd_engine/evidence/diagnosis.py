@@ -79,7 +79,7 @@ def other_function(
     moments: Moments, system: System, structure: Structure
 ) -> Generator[None, None, tuple[float, str]]:
     """The chi-square that a common function saves in place of the field's powers, and which."""
-    field = Token(structure.left.field, (0,) * len(structure.left.orders))
+    field = structure.left.base
     powers = sorted((term for term in structure.terms if set(term) == {field}), key=len)
     if not powers or len(powers[-1]) < 2:
         return -math.inf, ""
@@ -134,7 +134,7 @@ def next_power(estimate: Estimate, structure: Structure) -> Product | None:
 def one_shape(contest: Contest, answer: Entry, time_axis: int) -> Generator[None, None, bool]:
     """Whether the field only travels, decays or oscillates, so that many equations hold."""
     left, known = answer.structure.left, contest.courts[0].moments.scene.values
-    field = Token(left.field, (0,) * len(left.orders))
+    field = left.base
     slopes = [(field.derivative(axis),) for axis in range(len(left.orders))]
     rate = slopes.pop(time_axis)
     motions = [Structure.of(rate[0], [(), (field,), *slopes])]
@@ -162,7 +162,7 @@ def far_better(
 
 def outside_terms(contest: Contest, left: Token, time_axis: int) -> list[Product]:
     """Simple terms that the rules leave out, of lower order in time than the left-hand side."""
-    field = Token(left.field, (0,) * len(left.orders))
+    field = left.base
     scene = contest.courts[0].moments.scene
     probes = probe_tokens(len(scene.noises), len(scene.shape), time_axis, scene.highest_order)
     tokens = [t for t in probes if t in scene.values and t.orders[time_axis] < left.order]

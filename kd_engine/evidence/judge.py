@@ -49,10 +49,15 @@ class Judge:
     """Keeps nothing but what it can compute again, so work can be abandoned at any yield."""
 
     def __init__(
-        self, library: Library, samples: Samples, sampling: Sampling, shape: Shape, gaps: Coverage
+        self,
+        library: Library,
+        samples: Samples,
+        sampling: Sampling,
+        shape: Shape,
+        coverage: Coverage,
     ) -> None:
         self.library, self.samples, self.sampling = library, samples, sampling
-        self.shape, self.coverage = shape, gaps
+        self.shape, self.coverage = shape, coverage
         self.courts: list[Court] = []
         most_order = 1 if sampling.surrogate.network.activation == "relu" else 4
         fields, axes = len(library.names.fields), len(shape)

@@ -41,7 +41,7 @@ def typed_structure(library: Library, config: DLGAConfig) -> Structure | None:
         return None
     names = library.names
     left, terms = read_equation(names, config.answer)
-    fields = [names.field(target[0].field) for target in library.targets]
+    fields = [target[0].base for target in library.targets]
     lefts = [field.derivative(library.time_axis, order) for field in fields for order in (1, 2)]
     if left not in lefts:
         allowed = " or ".join(names.spell(token) for token in lefts)

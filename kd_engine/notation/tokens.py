@@ -20,6 +20,11 @@ class Token(NamedTuple):
     def order(self) -> int:
         return sum(self.orders)
 
+    @property
+    def base(self) -> "Token":
+        """The field itself."""
+        return Token(self.field, (0,) * len(self.orders))
+
     def derivative(self, axis: int, times: int = 1) -> "Token":
         orders = tuple(n + times * (i == axis) for i, n in enumerate(self.orders))
         return Token(self.field, orders)

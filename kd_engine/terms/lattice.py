@@ -35,12 +35,12 @@ def resolving_shape(surrogate: Surrogate, tokens: Sequence[Token]) -> Shape:
     """A lattice on which products of the tokens do not alias, found from their spectra."""
     axes = len(tokens[0].orders)
     lines = np.random.default_rng(0).uniform(-0.9, 0.9, (_PROBE_LINES, 1, axes))
+    fields = sorted({token.base for token in tokens})
     counts = []
     for axis in range(axes):
         points = lines.repeat(_MOST, axis=1)
         points[:, :, axis] = positions(_MOST)
         order = max(1, *(token.orders[axis] for token in tokens))
-        fields = sorted({Token(token.field, (0,) * axes) for token in tokens})
         sharpest = [field.derivative(axis, order) for field in fields]
         values = surrogate.evaluate(points.reshape(-1, axes), sharpest)
         cycles = bandwidth(values.reshape(len(fields), -1, _MOST), 0.999)
