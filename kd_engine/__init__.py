@@ -1,7 +1,5 @@
 """Find the partial differential equation behind measurements of a field, with DLGA-PDE."""
 
-from importlib.metadata import version
-
 from kd_engine.batch.sweeps import Sweep, sweep
 from kd_engine.batch.tables import EquationCount, Run, TermCount
 from kd_engine.config import DLGAConfig, Setting
@@ -41,6 +39,7 @@ from kd_engine.results.record import Change, Record
 from kd_engine.results.result import NMSE_CAVEAT, Finding, Result
 from kd_engine.results.snapshots import Generation, Leader, Snapshot
 from kd_engine.results.tables import FrontRow, Rival, Table, TermEvidence
+from kd_engine.versions import version
 
 __version__ = version("kd-widgets")
 

@@ -4,8 +4,6 @@ import io
 import re
 import time
 from dataclasses import asdict, dataclass
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +12,7 @@ from kd_engine.data.dataset import PDEDataset
 from kd_engine.dlga import DLGA
 from kd_engine.results.result import Result
 from kd_engine.saving.archive import UnreadableRun, digest
-
-_version = cache(version)
+from kd_engine.versions import version
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +45,7 @@ class Job:
 
     def file_name(self, data_digest: str) -> str:
         """A name that changes with anything that could change the result."""
-        method = [asdict(self.config), self.generations, self.resample, _version("kd-widgets")]
+        method = [asdict(self.config), self.generations, self.resample, version("kd-widgets")]
         identity = digest([data_digest, method])
         label = re.sub(r"[^\w-]+", "_", self.label)[:40]
         return f"{label}-seed{self.config.seed}-{identity[:16]}.kd"

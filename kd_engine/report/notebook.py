@@ -12,6 +12,7 @@ from pprint import pformat
 from typing import Any, BinaryIO
 
 from kd_engine.dlga import DLGA
+from kd_engine.versions import made_with
 
 Stage = tuple[int, dict[str, Any]]
 """A number of generations, and the changes made after them."""
@@ -21,8 +22,6 @@ def export_notebook(search: DLGA, file: str | PathLike[str] | BinaryIO) -> None:
     """Write to a new path or a binary file."""
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
-
-    from kd_engine.report.page import versions
 
     if not isinstance(search, DLGA):
         raise ValueError(f"Expected a run, not {search!r:.80}. Give model.algorithm_.")
@@ -34,11 +33,10 @@ def export_notebook(search: DLGA, file: str | PathLike[str] | BinaryIO) -> None:
     for count, changes in _stages(search):
         steps += [f"list(search.generations({count}))"] * bool(count)
         steps += [f"search.update({_keywords(changes, ', ')})"] * bool(changes)
-    made_with = ", ".join(f"{name} {version}" for name, version in versions().items())
     cells = [
         new_markdown_cell(
             "# A run of kd-widgets\n\nThis notebook holds the data, in its first cell, and repeats "
-            f"the run with every change made on the way. It was made with {made_with}."
+            f"the run with every change made on the way. It was made with {made_with()}."
         ),
         new_code_cell(
             f'# The measurements\nDATA = "{packed}"', metadata={"jupyter": {"source_hidden": True}}

@@ -2,11 +2,9 @@
 
 import json
 import math
-import platform
 from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import asdict
-from importlib import metadata
 from typing import Any
 
 import jinja2
@@ -17,9 +15,9 @@ from kd_engine.notation.equation import Equation
 from kd_engine.report.drawing import encode, typeset
 from kd_engine.report.panels import CREATOR, HeatMap, Plot
 from kd_engine.results.result import NMSE_CAVEAT, Finding, Result
+from kd_engine.versions import made_with
 
 SHOWN_EXPERIMENTS = 4
-_PACKAGES = ("kd-widgets", "numpy", "scipy", "torch", "sympy", "matplotlib")
 
 
 def page(result: Result, figures: Iterable[tuple[str, Plot, bytes]]) -> str:
@@ -40,21 +38,9 @@ def page(result: Result, figures: Iterable[tuple[str, Plot, bytes]]) -> str:
         creator=CREATOR,
         shown_experiments=SHOWN_EXPERIMENTS,
         settings=DLGAConfig.settings().values(),
-        versions=versions(),
+        made_with=made_with(),
         raw=json.dumps(_plain(_raw(result)), indent=1, ensure_ascii=False),
     )
-
-
-def versions() -> dict[str, str]:
-    def version(package: str) -> str:
-        try:
-            return metadata.version(package)
-        except metadata.PackageNotFoundError:
-            return "not installed"
-
-    return {package: version(package) for package in _PACKAGES} | {
-        "Python": platform.python_version()
-    }
 
 
 def _link(svg: bytes) -> str:

@@ -1,7 +1,6 @@
 """Everything that a run is, apart from its caches, and its place in a saved file."""
 
 from dataclasses import asdict, dataclass, field, replace
-from importlib.metadata import version
 from random import Random
 from typing import Any, Self
 
@@ -17,6 +16,7 @@ from kd_engine.selection.search import EquationSearch
 from kd_engine.surrogate.device import has_gpu
 from kd_engine.surrogate.learning import Learning
 from kd_engine.terms.library import Library
+from kd_engine.versions import version
 
 
 @dataclass
