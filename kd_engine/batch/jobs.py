@@ -6,6 +6,7 @@ import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from kd_engine.config import DLGAConfig
 from kd_engine.data.dataset import PDEDataset
@@ -25,6 +26,10 @@ class Job:
     config: DLGAConfig
     generations: int
     settings: dict[str, Any]
+
+    def __dask_tokenize__(self) -> str:
+        """Dask takes equal calls for one, so a retry would get the old error or cancellation."""
+        return uuid4().hex
 
     def start(self) -> DLGA:
         data = self.dataset

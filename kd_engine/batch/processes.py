@@ -1,14 +1,22 @@
 """The default executor. loky starts its processes without importing the user's script again."""
 
+import multiprocessing
 import signal
 import threading
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 _IDLE_SECONDS = 30  # So that a worker whose parent was killed does not wait for ever.
+# A terminal sends Ctrl-C to the workers too, but stopping them is the sweep's task.
+_DEAF = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+
+
+def local_executor(workers: int | None) -> ThreadPoolExecutor:
+    """A daemonic process, such as a worker of Dask or multiprocessing, may start no others."""
+    daemonic = multiprocessing.current_process().daemon
+    return ThreadPoolExecutor(1) if daemonic else LocalProcesses(workers)
 
 
 class LocalProcesses(ThreadPoolExecutor):
@@ -18,9 +26,6 @@ class LocalProcesses(ThreadPoolExecutor):
         import loky
 
         super().__init__(workers or loky.cpu_count(only_physical_cores=True))
-        # A terminal sends Ctrl-C to the workers too, but stopping them is the sweep's task.
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        self._new_pool = partial(loky.ProcessPoolExecutor, 1, timeout=_IDLE_SECONDS, **deaf)
         self._pools: dict[int, Any] = {}
         self._guard, self._closed = threading.Lock(), False
 
@@ -33,21 +38,26 @@ class LocalProcesses(ThreadPoolExecutor):
 
         return super().submit(call)
 
-    def close(self) -> None:
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Stop at once, without waiting for the calls that are running."""
         with self._guard:
             self._closed = True
-            for pool in self._pools.values():
-                pool.shutdown(kill_workers=True)
-        self.shutdown(cancel_futures=True)
+            while self._pools:
+                self._pools.popitem()[1].shutdown(kill_workers=True)
+        super().shutdown(wait, cancel_futures=True)
 
     def _start(self, *call: Any, **kwargs: Any) -> Future[Any]:
+        import loky
+
         thread = threading.get_ident()
         with self._guard:
             if self._closed:
                 raise BrokenExecutor("The sweep was stopped.")
-            if thread in self._pools:
-                with suppress(BrokenExecutor):
-                    return self._pools[thread].submit(*call, **kwargs)
-            self._pools[thread] = self._new_pool()
-            return self._pools[thread].submit(*call, **kwargs)
+            with suppress(KeyError, BrokenExecutor):
+                return self._pools[thread].submit(*call, **kwargs)
+            self._pools[thread] = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, **_DEAF)
+            future = self._pools[thread].submit(*call, **kwargs)
+            # At exit both kinds of pool wait for their calls, before `atexit` has its turn. They
+            # use this hook, which calls the latest first.
+            threading._register_atexit(self.shutdown)  # type: ignore[attr-defined]
+            return future

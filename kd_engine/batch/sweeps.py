@@ -1,21 +1,22 @@
 """The driver of many runs: it hands each to an executor, and gathers them as they finish."""
 
 import os
+import pickle
 import tempfile
 import threading
 import warnings
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from concurrent.futures import Executor, Future
-from contextlib import ExitStack, closing, suppress
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import closing
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
 from kd_engine.batch.jobs import Job
 from kd_engine.batch.plan import plan
-from kd_engine.batch.processes import LocalProcesses
+from kd_engine.batch.processes import local_executor
 from kd_engine.batch.tables import EquationCount, Run, TermCount, count_equations, count_terms
 from kd_engine.results.result import Result
 from kd_engine.results.tables import Table, html
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     import pandas
 
 _ROWS_SHOWN = 30
+_MOST_QUEUED, _QUEUED_BYTES = 1000, 10**9  # A cluster holds a copy of the data for each queued run.
 
 
 def sweep(data: Any, *, verbose: bool = True, **arguments: Any) -> "Sweep":
@@ -103,7 +105,7 @@ class Sweep:
     @property
     def runs(self) -> Table[Run]:
         """Those that have finished or failed, by dataset, settings and seed."""
-        return Table(self._runs[job] for job in self._jobs if job in self._runs)
+        return Table(filter(None, map(self._runs.get, self._jobs)))
 
     @property
     def equations(self) -> Table[EquationCount]:
@@ -152,23 +154,30 @@ class Sweep:
                         yield self._record(job, result, path=path)
                 except (ValueError, OSError) as error:
                     yield self._record(job, error=error)
+        waiting = deque(job for job in self._jobs if job not in self._runs)
         pending: dict[Future[Any], Job] = {}
-        finished: SimpleQueue[Future[Any]] = SimpleQueue()
-        with ExitStack() as stack:
-            executor = self._executor or stack.enter_context(closing(LocalProcesses(self._workers)))
-            stack.callback(self._abandon, pending)
-            for job in self._jobs:
-                if job not in self._runs and not cancelled.is_set():
-                    future = _submit(executor, job, save=job in self._paths)
-                    pending[future] = job
-                    future.add_done_callback(finished.put)
-            while pending and not cancelled.is_set():
-                with suppress(Empty):
-                    # A wait with no timeout would see neither cancel nor, on Windows, Ctrl-C.
-                    future = finished.get(timeout=0.1)
+        executor, room = self._executor or local_executor(self._workers), self._room()
+        try:
+            while (waiting or pending) and not cancelled.is_set():
+                if waiting and len(pending) < room:
+                    job = waiting.popleft()
+                    pending[_submit(executor, job, save=job in self._paths)] = job
+                elif future := next((f for f in pending if f.done()), None):
                     run = self._collect(pending[future], future)
                     del pending[future]
                     yield run
+                else:  # A wait with no timeout would see neither cancel nor, on Windows, Ctrl-C.
+                    wait(pending, 0.1, FIRST_COMPLETED)
+        finally:
+            self._abandon(pending)
+            if executor is not self._executor:
+                executor.shutdown()
+
+    def _room(self) -> int:
+        """How many runs the executor may hold at once."""
+        sent = {job.dataset for job in self._jobs} if self._executor else ()
+        size = max((len(pickle.dumps(dataset)) for dataset in sent), default=1)
+        return min(_MOST_QUEUED, 1 + _QUEUED_BYTES // size)
 
     def _abandon(self, pending: dict[Future[Any], Job]) -> None:
         """Cancel what can be, and keep what has finished but has not been yielded."""
@@ -200,8 +209,8 @@ class Sweep:
 
 def _submit(executor: Executor, job: Job, save: bool) -> Future[Any]:
     try:
-        return executor.submit(job.fit, save)
-    except RuntimeError as error:  # The executor has broken, perhaps after some runs finished.
+        return executor.submit(Job.fit, job, save)
+    except Exception as error:  # The executor has closed or broken. Dask's errors are its own.
         failed: Future[Any] = Future()
         failed.set_exception(error)
         return failed

@@ -1,12 +1,12 @@
 """Real processes, and a real Dask cluster on the loopback interface."""
 
+import multiprocessing
 import os
 import pickle
 import signal
 import subprocess
 import sys
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
 from unittest.mock import patch
 
 import dask
@@ -64,7 +64,7 @@ def test_a_local_worker_that_dies_costs_no_other_call(tmp_path):
             os._exit(1)
         return "done"
 
-    with closing(LocalProcesses(2)) as executor:
+    with LocalProcesses(2) as executor:
         fatal, unlucky = executor.submit(os._exit, 1), executor.submit(die_once)
         others = [executor.submit(os.getpid) for _ in range(4)]
         assert isinstance(fatal.exception(), BrokenExecutor)
@@ -73,11 +73,62 @@ def test_a_local_worker_that_dies_costs_no_other_call(tmp_path):
     assert not any(map(psutil.pid_exists, workers))
 
 
+def test_a_script_that_ends_in_mid_sweep_does_not_wait_for_the_runs(tmp_path, data, quick):
+    (tmp_path / "input").write_bytes(pickle.dumps((data, quick)))
+    script = SCRIPT.partition("class ")[0]
+    script += "steps = Sweep(data, seeds=1, vary=endless, workers=1, **quick).steps(); next(steps)"
+    ended = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+def test_a_daemonic_process_does_the_runs_itself(data, quick, serial, monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert [run.findings for run in Sweep(data, seeds=2, **quick).steps()] == serial[:2]
+
+
 @pytest.fixture
 def own_environment():
     """Dask would set variables in this process, which every later test's children inherit."""
     with dask.config.set({"distributed.nanny.pre-spawn-environ": {}}), patch.dict(os.environ):
         yield
+
+
+def loopback_cluster(folder, **workers):
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(
+        host="127.0.0.1", scheduler_kwargs=scheduler, local_directory=folder / "dask", **workers
+    )
+
+
+@pytest.fixture
+def client(tmp_path, own_environment):
+    """Of one worker with two threads, in this process."""
+    cluster = loopback_cluster(
+        tmp_path, n_workers=1, threads_per_worker=2, processes=False, protocol="tcp://"
+    )
+    with cluster, Client(cluster) as client:
+        yield client
+
+
+def test_dask_tries_a_failed_run_again_and_a_closed_client_gives_rows(client, data, quick, serial):
+    sweep, late = (Sweep(data, seeds=2, executor=client.get_executor(), **quick) for _ in range(2))
+    with patch.object(kd.DLGA, "result", side_effect=MemoryError):
+        failed = list(sweep.steps())
+    assert [type(run.error) for run in failed] == [MemoryError] * 2
+    assert [run.findings for run in sweep.run(verbose=False).runs] == serial[:2]
+    client.close()
+    assert [run.cells()["verdict"] for run in late.steps()] == ["failed"] * 2
+
+
+def test_stopping_one_sweep_on_dask_spares_an_equal_one(client, data, quick, serial):
+    kept, other = (Sweep(data, seeds=6, executor=client.get_executor(), **quick) for _ in range(2))
+    going, stopped = kept.steps(), other.steps()
+    next(going), next(stopped)
+    stopped.close()
+    list(going)
+    assert [run.findings for run in kept.runs] == serial
 
 
 @pytest.mark.usefixtures("own_environment")
@@ -95,13 +146,7 @@ def test_a_dask_worker_killed_in_mid_run_loses_nothing(tmp_path, data, quick, se
 
         kd.DLGA.result = result
 
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path / "dask",
-    )
+    cluster = loopback_cluster(tmp_path, n_workers=2, threads_per_worker=1)
     with cluster, Client(cluster) as client:
         client.run(arm)
         sweep = Sweep(data, seeds=6, folder=tmp_path, executor=client.get_executor(), **quick)

@@ -1,4 +1,5 @@
 import itertools
+import pickle
 import signal
 import threading
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -152,6 +153,13 @@ def test_cancelling_from_a_thread_keeps_every_finished_run(data, quick, serial):
     assert [run.findings for run in planned.runs] == serial[:2]
     assert [future.cancelled() for future in executor.futures] == [False, False, True, True]
     assert repr(planned).startswith("2 of 4 runs finished.")
+
+
+def test_an_executor_holds_only_so_many_copies_of_the_data(data, quick, monkeypatch):
+    monkeypatch.setattr("kd_engine.batch.sweeps._QUEUED_BYTES", 2 * len(pickle.dumps(data)))
+    executor = ByHand(2)
+    steps = Sweep(data, seeds=50, executor=executor, **quick).steps()
+    assert [len(executor.futures) for _ in itertools.islice(steps, 2)] == [3, 4]
 
 
 def test_ctrl_c_returns_the_finished_runs(data, quick, serial, interruptible):
