@@ -81,9 +81,8 @@ class Judge:
         required = tuple(map(library.product, prior.required))
         rules = Rules(front.lefts, pool, required, library.max_terms, bool(library.curves))
         contest = Contest(self.courts, rules)
-        ranked = front.ranked()
         for left in front.lefts:
-            finalists = [fit for fit in ranked if fit.left == left][:_FINALISTS]
+            finalists = list(front.ranked(left))[:_FINALISTS]
             yield from contest.enter(map(self.structure, finalists))
         if rules.varying:  # The search's curves may only lack the right number of modes.
             yield from contest.climb()

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from heapq import nsmallest
-from itertools import chain
+from itertools import chain, groupby, islice
 from statistics import fmean
 
 import numpy as np
@@ -19,7 +18,6 @@ from kd_engine.results.tables import FrontRow, Rival, Table, TermEvidence
 from kd_engine.selection.front import Front
 from kd_engine.selection.search import EquationSearch
 from kd_engine.terms.equations import Translator
-from kd_engine.terms.library import length
 from kd_engine.terms.regression import Fit
 
 _RIVALS_SHOWN = 6
@@ -45,9 +43,9 @@ class Reporter:
         answers = [(search.front, search.answer(config)) for search in searches]
         fittest = [(search.front, search.fittest(config)) for search in searches]
         populations = [search.population for search in searches]
-        lengths = np.array([[length(fit.genome) for fit in fits] for fits in populations])
+        lengths = np.array([[fit.length for fit in fits] for fits in populations])
         fitness = np.array([[fit.nmse for fit in fits] for fits in populations]) + epsilon * lengths
-        quartiles = np.quantile(fitness, [0.25, 0.5, 0.75], axis=1, method="nearest").mean(axis=1)
+        quartiles = np.sort(fitness)[:, np.arange(1, 4) * fitness.shape[1] // 4].mean(axis=0)
         return Generation(
             phase="search",
             done=index,
@@ -65,9 +63,9 @@ class Reporter:
         )
 
     def _leaders(self, search: EquationSearch, fitness: list[float]) -> list[Leader]:
-        scored = dict(zip(search.population, fitness, strict=True))
-        best = nsmallest(_LEADERS_SHOWN, scored, key=scored.__getitem__)
-        return [Leader(self.refit(search.front, f), scored[f]) for f in best if f.nmse < math.inf]
+        ranked = groupby(sorted(zip(fitness, search.population, strict=True)))
+        best = [pair for pair, _ in islice(ranked, _LEADERS_SHOWN) if pair[0] < math.inf]
+        return [Leader(self.refit(search.front, fit), value) for value, fit in best]
 
     def finding(self, search: EquationSearch, ruling: Ruling, config: DLGAConfig) -> Finding:
         front, answer = search.front, ruling.answer
@@ -123,5 +121,5 @@ class Reporter:
         for fit in front.pareto():
             if not (equation := self.refit(front, fit)).same_terms(answer):
                 marked = fittest.same_terms(equation)
-                rows.append(FrontRow(equation, length(fit.genome), fit.nmse, False, marked))
+                rows.append(FrontRow(equation, fit.length, fit.nmse, False, marked))
         return Table(sorted(rows, key=lambda row: (row.tokens, row.nmse)))

@@ -1,9 +1,10 @@
 """The best equation of every size that a search has met."""
 
 import math
-from collections.abc import Iterable
+from bisect import bisect_left, insort
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ _TRIED_EDITS = 6
 _TRIED_CURVES = 8
 _DENSE_SIZES = (12, 24, 48, 96)
 _TRIED_ADDITIONS = 4
+_MOST_KNOWN = 20_000
 
 
 class Size(NamedTuple):
@@ -45,56 +47,60 @@ class Front:
     def __init__(
         self, regression: Regression, lefts: tuple[Token, ...], prior: Prior, *, varying: bool
     ) -> None:
-        self.regression, self.lefts, self.prior = regression, lefts, prior
-        self.best: dict[tuple[Token, Size], Fit] = {}
-        self.polished: set[tuple[Token, Genome]] = set()
+        self.regression, self.lefts = regression, lefts
         self.varying = varying
         library = regression.library
-        self._orders = [t.order for t in library.tokens] + [c.modes for c in library.curves]
-        self.size = lru_cache(2**14)(self._size)
-        self._scores: dict[tuple[Token, Size], float] = {}
-        self._leading: dict[int, Fit] = {}  # By the number of tokens.
+        orders = [t.order for t in library.tokens] + [c.modes for c in library.curves]
+        self._orders = lru_cache(2**14)(lambda term: sum(orders[index] for index in term))
+        self._start(prior)
 
-    def _size(self, genome: Genome) -> Size:
-        orders = sum([self._orders[index] for term in genome for index in term])
-        return Size(len(genome), length(genome), orders)
+    def _start(self, prior: Prior) -> None:
+        self.prior = prior
+        self.polished: set[tuple[Token, Genome]] = set()
+        self._known: dict[Token, dict[Genome, Fit]] = {left: {} for left in self.lefts}
+        self._best: dict[tuple[Token, Size], tuple[float, Fit]] = {}
+        self._ranking: list[tuple[float, Fit]] = []
+        self._leading: dict[int, Fit] = {}  # By the number of tokens.
 
     def offer(self, left: Token, genomes: list[Genome]) -> list[Fit]:
         """Fit the genomes as the prior has them, and keep each that is the best of its size."""
-        fits = self.regression.fits(left, self.prior.conform(genomes))
-        self.keep(fits)
-        return fits
+        known, genomes = self._known[left], self.prior.conform(genomes)
+        if len(known) > _MOST_KNOWN:
+            known.clear()
+        new = dict.fromkeys(filterfalse(known.__contains__, genomes))
+        for fit in self.regression.fits(left, new):
+            known[fit.genome] = fit
+            self.keep(fit)
+        return list(map(known.__getitem__, genomes))
 
-    def keep(self, fits: Iterable[Fit]) -> None:
-        for fit in fits:
-            size = self.size(fit.genome)
-            beaten = self.best.get((fit.left, size))
-            if fit.nmse < (beaten.nmse if beaten else math.inf):
-                self.best[fit.left, size] = fit
-                self._scores[fit.left, size] = self.score(fit)
-                self._leading[size.tokens] = min(
-                    self._leading.get(size.tokens, fit), fit, key=_error_first
-                )
+    def keep(self, fit: Fit) -> None:
+        size = Size(len(fit.genome), fit.length, sum(map(self._orders, fit.genome)))
+        beaten = self._best.get((fit.left, size))
+        if fit.nmse < (beaten[1].nmse if beaten else math.inf):
+            # The score weighs ratios of error, so that no penalty needs tuning.
+            score = math.log(fit.nmse + NMSE_FLOOR) + size.cost
+            entry = score + _SECOND_ORDER_COST * self.lefts.index(fit.left), fit
+            if beaten:
+                del self._ranking[bisect_left(self._ranking, beaten)]
+            insort(self._ranking, entry)
+            self._best[fit.left, size] = entry
+            leading = self._leading.get(fit.length, fit)
+            self._leading[fit.length] = min(leading, fit, key=_error_first)
 
     def adopt(self, prior: Prior) -> None:
         """Keep what was found, as far as a new prior allows it."""
-        found = list(self.best.values())
-        self.prior, self.polished = prior, set()
-        self.best, self._scores, self._leading = {}, {}, {}
-        for left in self.lefts:
-            self.offer(left, [fit.genome for fit in found if fit.left == left])
+        found = {left: [fit.genome for fit in self.ranked(left)] for left in self.lefts}
+        self._start(prior)
+        for left, genomes in found.items():
+            self.offer(left, genomes)
         self.polish(1)
 
-    def score(self, fit: Fit) -> float:
-        """Lower is better. It weighs ratios of error, so that no penalty needs tuning."""
-        order_cost = _SECOND_ORDER_COST * self.lefts.index(fit.left)
-        return math.log(fit.nmse + NMSE_FLOOR) + self.size(fit.genome).cost + order_cost
-
-    def ranked(self) -> list[Fit]:
-        return [self.best[key] for key in sorted(self._scores, key=self._scores.__getitem__)]
+    def ranked(self, left: Token | None = None) -> Iterator[Fit]:
+        """The best of each size, the most commendable first."""
+        return (fit for _, fit in self._ranking if left in (None, fit.left))
 
     def recommended(self) -> Fit | None:
-        return self.best[min(self._scores, key=self._scores.__getitem__)] if self.best else None
+        return next(self.ranked(), None)
 
     def fittest(self, epsilon: float) -> Fit | None:
         return min(self.pareto(), key=lambda fit: fit.fitness(epsilon), default=None)
@@ -110,10 +116,9 @@ class Front:
     def polish(self, count: int) -> None:
         """For each left-hand side, try the neighbours of the best equations not yet polished."""
         for left in self.lefts:
-            ranked = [fit for fit in self.ranked() if fit.left == left]
-            genomes = chain([()], (fit.genome for fit in ranked))
+            genomes = chain([()], (fit.genome for fit in self.ranked(left)))
             waiting = list(islice((g for g in genomes if (left, g) not in self.polished), count))
-            if ranked and self.regression.library.is_vast:
+            if self.regression.library.is_vast and (ranked := list(self.ranked(left))):
                 # Edits reach a long term through equations that fit well but score badly.
                 near = [fit for fit in ranked if len(fit.genome) <= len(ranked[0].genome) + 1]
                 closest = (fit.genome for fit in sorted(near, key=_error_first))
@@ -123,20 +128,18 @@ class Front:
 
     def _neighbours(self, left: Token, genome: Genome) -> Iterable[Genome]:
         """Equations with a term dropped or varied, and the best with one added or swapped."""
-        dropped = [genome[:i] + genome[i + 1 :] for i in range(len(genome))]
-        yield from filter(None, dropped)
+        bases = [genome[:i] + genome[i + 1 :] for i in range(len(genome) + 1)]
+        yield from filter(None, bases[:-1])
         library, pool = self.regression.library, self.prior.pool
         if not genome:
             yield from self._pruned(left, pool)
-        for base, gone in zip_longest([*dropped, genome], genome, fillvalue=()):
-            added = []
-            if len(base) < library.max_terms:
-                edits = [
-                    t for t in library.edits(library.steady(gone)) if t not in self.prior.banned
-                ]
-                added = self.regression.best_additions(left, base, pool, _TRIED_ADDITIONS)
-                added += self.regression.best_additions(left, base, edits, _TRIED_EDITS)
-                yield from (genome_of([*base, term]) for term in added)
+        additions = self.regression.best_additions(left, bases, pool, _TRIED_ADDITIONS)
+        for base, gone, added in zip(bases, [*genome, ()], additions, strict=True):
+            edits = [t for t in library.edits(library.steady(gone)) if t not in self.prior.banned]
+            added += self.regression.best_additions(left, [base], edits, _TRIED_EDITS)[0]
+            if len(base) == library.max_terms:
+                added = []
+            yield from (genome_of([*base, term]) for term in added)
             if self.varying:
                 for term in dict.fromkeys([*base, *added[:1], *pool[:_TRIED_CURVES]]):
                     others = [t for t in base if library.steady(t) != library.steady(term)]
@@ -146,5 +149,5 @@ class Front:
         """Equations pruned from dense ones, whose terms may help only all together."""
         rows, most = self.regression.columns.units.shape[1], self.regression.library.max_terms
         for count in sorted({min(size, len(pool), rows // 4) for size in _DENSE_SIZES}):
-            costs = np.array([self.size((term,)).cost for term in pool[:count]])
+            costs = np.array([Size(1, length((t,)), self._orders(t)).cost for t in pool[:count]])
             yield from self.regression.eliminations(left, pool[:count], costs)[-most:]

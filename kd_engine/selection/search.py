@@ -4,11 +4,13 @@ from operator import attrgetter
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from kd_engine.config import DLGAConfig
 from kd_engine.genetic.operators import Operators
 from kd_engine.genetic.population import breed
 from kd_engine.selection.front import Front
-from kd_engine.terms.library import genome_of
+from kd_engine.terms.library import genome_of, length
 from kd_engine.terms.regression import Fit
 
 _POLISHED_EACH_GENERATION = 3
@@ -29,7 +31,8 @@ class EquationSearch:
         if due and _found(front.recommended()).nmse > config.auto_upgrade_threshold:
             front.varying, front.polished = True, set()
         elite = front.fittest(config.epsilon)
-        operators = Operators(front.regression.library, config, self.rng, front.varying)
+        rng = np.random.default_rng(self.rng.getrandbits(64))
+        operators = Operators(front.regression.library, config, rng, front.varying)
         genomes = breed(self.population, elite.genome if elite else None, operators)
         self.population, *others = (front.offer(left, genomes) for left in front.lefts)
         for fits in others:
@@ -44,7 +47,7 @@ class EquationSearch:
         return {
             "varying": front.varying,
             "population": [(f.left.order, f.genome, f.nmse) for f in self.population],
-            "best": [(f.left.order, f.genome, f.nmse) for f in front.best.values()],
+            "best": [(f.left.order, f.genome, f.nmse) for f in front.ranked()],
             "polished": sorted((left.order, genome) for left, genome in front.polished),
         }
 
@@ -54,10 +57,11 @@ class EquationSearch:
 
         def fit(order: int, terms: list[list[int]], nmse: float = 0) -> Fit:
             genome = genome_of(library.term(library.product(tuple(term))) for term in terms)
-            return Fit(lefts[order], genome, float(nmse))
+            return Fit(lefts[order], genome, float(nmse), length(genome))
 
         self.population = [fit(*entry) for entry in state["population"]]
-        front.keep(fit(*entry) for entry in state["best"])
+        for entry in state["best"]:
+            front.keep(fit(*entry))
         front.polished = {fit(*entry)[:2] for entry in state["polished"]}
         front.varying = bool(state["varying"])
 

@@ -38,7 +38,6 @@ def genome_of(terms: Iterable[Term]) -> Genome:
     return tuple(sorted(set(terms)))
 
 
-@lru_cache(2**14)
 def length(genome: Genome) -> int:
     """The number of tokens, with the constant counted as one."""
     return sum(map(len, genome)) + (() in genome)

@@ -1,12 +1,12 @@
-from random import Random
-
+import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kd_engine as kd
 from kd_engine.genetic.operators import Operators
 from kd_engine.genetic.population import breed
-from kd_engine.terms.library import Library
+from kd_engine.terms.library import Library, genome_of
 from kd_engine.terms.regression import Fit
 
 RATES = ["mutation_rate", "crossover_rate", "add_rate", "delete_rate", "partial_prob", "genes_prob"]
@@ -14,7 +14,7 @@ RATES = ["mutation_rate", "crossover_rate", "add_rate", "delete_rate", "partial_
 
 def operators(dataset, seed=0, **settings):
     config = kd.DLGAConfig(**dict.fromkeys(RATES, 0) | settings)
-    return Operators(Library.of(dataset, config), config, Random(seed))
+    return Operators(Library.of(dataset, config), config, np.random.default_rng(seed))
 
 
 @given(
@@ -26,7 +26,7 @@ def operators(dataset, seed=0, **settings):
 def test_breeding_keeps_genomes_valid_and_the_elite(burgers, seed, size, limits, rates):
     settings = {"pop_size": size, "max_modules": limits[0], "max_module_length": limits[1]}
     ops = operators(burgers, seed, **settings, **rates)
-    scored = [Fit(None, ops.random_genome(), 1) for _ in range(12)]
+    scored = [Fit(None, genome_of(draft), 1, 1) for draft in ops.random_drafts(12)]
     genomes = breed(scored, ((3,),), ops)
     assert len(genomes) == size
     assert ((3,),) in genomes
@@ -37,18 +37,35 @@ def test_breeding_keeps_genomes_valid_and_the_elite(burgers, seed, size, limits,
 
 
 def test_the_better_half_survives_ties_included(burgers):
-    scored = [Fit(None, ((0, i),), nmse) for i, nmse in enumerate([9, 1, 5, 1])]
+    scored = [Fit(None, ((0, i),), nmse, 2) for i, nmse in enumerate([9, 1, 5, 1])]
     assert breed(scored, None, operators(burgers, pop_size=4))[:2] == [((0, 1),), ((0, 3),)]
 
 
+def mutated(ops, count=1):
+    ops.mutate(drafts := [[(0, 0), (2, 2)] for _ in range(count)])
+    return drafts
+
+
 def test_each_operator_does_its_own_job(burgers):
-    genome = ((0, 0), (2, 2))
-    assert operators(burgers).mutate(genome) == genome
-    assert len(operators(burgers, add_rate=1).mutate(genome)) == 3
-    assert len(operators(burgers, delete_rate=1).mutate(genome)) == 1
-    shifted = {operators(burgers, seed, mutation_rate=1).mutate(genome) for seed in range(50)}
+    assert mutated(operators(burgers)) == [[(0, 0), (2, 2)]]
+    assert len(mutated(operators(burgers, add_rate=1))[0]) == 3
+    assert len(mutated(operators(burgers, delete_rate=1))[0]) == 1
+    shifted = set(map(genome_of, mutated(operators(burgers, mutation_rate=1), 50)))
     assert shifted == {((0, 1), (2, 2)), ((0, 0), (1, 2)), ((0, 0), (2, 3))}
-    assert operators(burgers, crossover_rate=1).cross(((0,),), ((1,),)) == (((1,),), ((0,),))
-    grown = operators(burgers, partial_prob=1, genes_prob=1, constant_term=False).random_genome()
-    assert {len(term) for term in grown} == {5}
-    assert len(grown) > 2
+    operators(burgers, crossover_rate=1).cross(drafts := [[(0,)], [(1,)], [(2,)]])
+    assert drafts == [[(1,)], [(0,)], [(2,)]]
+    (grown,) = operators(burgers, partial_prob=1, genes_prob=1, constant_term=False).random_drafts(
+        1
+    )
+    assert list(map(len, grown)) == [5] * 5
+
+
+def test_rates_are_the_chances_that_the_settings_state(burgers):
+    def shares(items):
+        return np.bincount(list(map(len, items))) / len(items)
+
+    ops = operators(burgers, partial_prob=0.5, genes_prob=0.2, max_modules=3, max_module_length=3)
+    assert shares(ops.random_terms(9999)) == pytest.approx([0.2, 0.4, 0.2, 0.2], abs=0.02)
+    assert shares(ops.random_drafts(9999)) == pytest.approx([0, 0.8, 0.16, 0.04], abs=0.02)
+    changed = mutated(operators(burgers, add_rate=0.4, delete_rate=0.5), 9999)
+    assert shares(changed) == pytest.approx([0, 0.3, 0.5, 0.2], abs=0.02)

@@ -56,7 +56,7 @@ def test_solvers_equal_their_definitions(burgers, values, solver):
 def test_a_candidate_that_cannot_be_fitted_ranks_last(burgers, values, solver):
     values[3] = 0
     regression, left = regression_on(burgers, values, solver)
-    assert regression.fits(left, [((2,), (3,))])[0].nmse == np.inf
+    assert next(regression.fits(left, [((2,), (3,))])).nmse == np.inf
 
 
 def test_a_small_cache_changes_no_result(burgers, values):
@@ -64,7 +64,7 @@ def test_a_small_cache_changes_no_result(burgers, values):
     small.columns.capacity = 7
     terms = small.library.simplest
     genomes = list(zip(terms, terms[1:] + terms[:1], strict=True))
-    assert small.fits(left, genomes) == large.fits(left, genomes)
+    assert list(small.fits(left, genomes)) == list(large.fits(left, genomes))
 
 
 def test_windows_avoid_holes():
