@@ -9,7 +9,7 @@ import torch
 
 import kd_engine as kd
 from kd_engine.runtime import atomic_step
-from kd_engine.surrogate.samples import Screening
+from kd_engine.surrogate.screening import Screening
 from kd_engine.surrogate.training import Training
 
 UPDATES = 100

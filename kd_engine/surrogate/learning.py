@@ -6,7 +6,8 @@ from typing import Any
 from kd_engine.config import DLGAConfig
 from kd_engine.data.dataset import PDEDataset
 from kd_engine.surrogate.field import FittedFields
-from kd_engine.surrogate.samples import Samples, Screening
+from kd_engine.surrogate.samples import Samples
+from kd_engine.surrogate.screening import Screening
 from kd_engine.surrogate.training import Loss, Training
 
 

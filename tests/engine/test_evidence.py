@@ -140,9 +140,10 @@ def test_an_equations_text_reads_back(terms):
     assert sorted(names.spell(*product) for product in products) == sorted(terms)
 
 
-def test_outliers_are_left_out(viscous):
+@pytest.mark.parametrize("share", [0.01, 0.06])
+def test_outliers_are_left_out(viscous, share):
     rng = np.random.default_rng(0)
-    wild = rng.random(viscous.shape) < 0.01
+    wild = rng.random(viscous.shape) < share
     u = viscous + 0.05 * rng.normal(size=wild.shape) + wild * 10 ** rng.uniform(1, 6, wild.shape)
     result = discover(gridded(u)).result_
     assert result.outliers == wild.sum()

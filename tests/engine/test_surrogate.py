@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import kd_engine as kd
 from kd_engine.surrogate.network import Network
 from kd_engine.surrogate.optimisers import Adam, Soap
-from kd_engine.surrogate.samples import Screening
+from kd_engine.surrogate.screening import Screening
 from kd_engine.surrogate.taylor import derivatives
 from kd_engine.surrogate.training import Training
 
