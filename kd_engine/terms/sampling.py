@@ -11,6 +11,8 @@ from kd_engine.terms.library import Library
 from kd_engine.terms.shapes import coarse_shape, resolving_shape
 from kd_engine.terms.windows import Coverage
 
+_QUICK_POINTS = 50  # Along an axis: the fewest on which windows keep their width.
+
 
 class Sampling:
     """A `quick` one is coarse, and leaves out the tokens that only the judge needs."""
@@ -23,7 +25,11 @@ class Sampling:
         for training in trainings:
             surrogate, coords = training.surrogate(), training.samples.coords
             axes = coords.shape[1]
-            shape = coarse_shape(axes) if quick else resolving_shape(surrogate, library.sampled)
+            shape = (
+                coarse_shape(axes, _QUICK_POINTS)
+                if quick
+                else resolving_shape(surrogate, library.sampled)
+            )
             self.lattices.append(
                 Lattice(surrogate, shape, Coverage(coords), units, library.time_axis)
             )

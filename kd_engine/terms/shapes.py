@@ -25,9 +25,8 @@ def lattice_points(shape: Shape) -> np.ndarray:
     return np.stack(mesh, axis=-1).reshape(-1, len(shape))
 
 
-def coarse_shape(axes: int) -> Shape:
-    """A lattice for a quick look."""
-    return within(_BUDGET[axes] // 16, [_FEWEST] * axes)
+def coarse_shape(axes: int, most: int = _FEWEST) -> Shape:
+    return within(_BUDGET[axes] // 16, [most] * axes)
 
 
 def resolving_shape(surrogate: Surrogate, tokens: Sequence[Token]) -> Shape:

@@ -15,12 +15,12 @@ _MOST_SAMPLES = 20_000
 
 
 class Coverage:
-    """Where the data are. Elsewhere the surrogate only guesses."""
+    """Where the samples are, which come in random order. Elsewhere the surrogate only guesses."""
 
     def __init__(self, coords: np.ndarray) -> None:
-        kept = np.random.default_rng(0).permutation(len(coords))[:_MOST_SAMPLES]
         shape = coarse_shape(coords.shape[1])
-        distance, _ = KDTree(coords[kept]).query(lattice_points(shape))
+        tree = KDTree(coords[:_MOST_SAMPLES], balanced_tree=False, compact_nodes=False)
+        distance, _ = tree.query(lattice_points(shape))
         self._gaps = is_gap(distance, _HALF_WIDTH / 4).reshape(shape)
 
     def gaps(self, shape: Shape) -> np.ndarray:
