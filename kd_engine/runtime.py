@@ -22,13 +22,24 @@ def atomic_step() -> Iterator[None]:
     The matrices are too small to gain from more threads, and with one thread the results do not
     depend on the number of cores.
     """
-    with _deferred_interrupt(), _TURN, _blas().limit(limits=1), torch.no_grad():
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
+    with _deferred_interrupt(), _TURN, _blas().limit(limits=1), _plain_torch():
+        yield
+
+
+@contextmanager
+def _plain_torch() -> Iterator[None]:
+    """The caller may have autocast on, which would round derivatives to two or three digits."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with (
+            torch.inference_mode(),
+            torch.autocast("cpu", enabled=False),
+            torch.autocast("cuda", enabled=False),
+        ):
             yield
-        finally:
-            torch.set_num_threads(threads)
+    finally:
+        torch.set_num_threads(threads)
 
 
 @cache

@@ -27,9 +27,7 @@ class Surrogate:
         """The values `(tokens, points)`. Both points and values are in the units of `scaling`."""
         chunks = []
         weights = self.network.weights
-        for chunk in (
-            torch.tensor(points).to(weights).split(_CHUNK if weights.is_cpu else _GPU_CHUNK)
-        ):
+        for chunk in weights.new_tensor(points).split(_CHUNK if weights.is_cpu else _GPU_CHUNK):
             series = derivatives(self.network, chunk, {token.orders for token in tokens})
             chunks.append(torch.stack([series[token.orders][:, token.field] for token in tokens]))
         offsets = [0.0 if token.order else self.scaling.offset[token.field] for token in tokens]

@@ -33,8 +33,8 @@ class Soap(Adam):
     def __init__(self, weights: Tensor) -> None:
         super().__init__(weights)
         layers, rows, columns = weights.shape
-        self.left = torch.eye(rows).to(weights).repeat(layers, 1, 1)
-        self.right = torch.eye(columns).to(weights).repeat(layers, 1, 1)
+        self.left = weights.new_ones(layers, rows).diag_embed()
+        self.right = weights.new_ones(layers, columns).diag_embed()
         self.row_covariance = torch.zeros_like(self.left)
         self.column_covariance = torch.zeros_like(self.right)
 

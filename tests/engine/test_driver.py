@@ -80,6 +80,16 @@ def test_restart_keeps_the_surrogate_unless_its_settings_change(trained):
     assert not trained.restart(surrogate_lr=0.002).record.losses
 
 
+def test_the_callers_torch_modes_change_nothing(burgers):
+    def losses():
+        search = kd.DLGA(burgers.subsample(500), kd.DLGAConfig(surrogate_max_epochs=60))
+        return list(search.generations(1)), search.record.losses
+
+    with torch.autocast("cpu"), torch.device("meta"):
+        within = losses()
+    assert within == losses()
+
+
 def test_global_state_is_left_as_found(burgers):
     def state():
         legacy = np.random.get_state()[1].tolist()  # noqa: NPY002
