@@ -20,6 +20,7 @@ class Raster:
     `axes` and `ranges` describe the horizontal and then the vertical axis. Gaps are NaN. Any other
     axis is held at its value in `fixed`. With one axis only, the rows are all the same and the
     vertical axis has no name. `units` has those of the dataset's units that are known, by name.
+    `samples` has the number of the experiment's point that each pixel shows, or -1 in a gap.
     """
 
     field: str
@@ -28,6 +29,7 @@ class Raster:
     values: np.ndarray
     fixed: dict[str, float]
     units: Mapping[str, str]
+    samples: np.ndarray
 
     def label(self, name: str) -> str:
         """The name of the field or of an axis, with its unit."""
@@ -67,13 +69,14 @@ def rasterise(
             wanted = at.get(names.axes[axis], positions[(len(positions) - 1) // 2])
             held[axis] = float(positions[np.abs(positions - wanted).argmin()])
     ranges = [(float(cloud.positions[axis][0]), float(cloud.positions[axis][-1])) for axis in shown]
-    column = cloud.values[:, names.fields.index(field)]
-    picture = _grid_picture(cloud, column, shown, held) if cloud.gridded else None
-    if picture is None or np.isnan(picture).all():
-        picture = _scatter_picture(cloud, column, shown, held)
+    samples = _grid_samples(cloud, shown, held) if cloud.gridded else None
+    if samples is None or (samples < 0).all():
+        samples = _scatter_samples(cloud, shown, held)
+    picture = np.where(samples < 0, np.nan, cloud.values[samples, names.fields.index(field)])
     axes, ranges = [*across, ""], [*ranges, (0.0, 1.0)]
     fixed = {names.axes[axis]: value for axis, value in held.items()}
-    return Raster(field, (axes[0], axes[1]), (ranges[0], ranges[1]), picture, fixed, dict(units))
+    plane = (axes[0], axes[1]), (ranges[0], ranges[1])
+    return Raster(field, *plane, picture, fixed, dict(units), samples)
 
 
 def _across(
@@ -94,9 +97,7 @@ def _pixel_centres() -> tuple[np.ndarray, ...]:
     return np.meshgrid(*[(np.arange(n) + 0.5) / n for n in _PIXELS], indexing="ij")
 
 
-def _grid_picture(
-    cloud: Cloud, column: np.ndarray, shown: list[int], held: dict[int, float]
-) -> np.ndarray:
+def _grid_samples(cloud: Cloud, shown: list[int], held: dict[int, float]) -> np.ndarray:
     steps = []
     for axis, positions in enumerate(cloud.coords):
         low, high = cloud.positions[axis][[0, -1]]
@@ -106,12 +107,14 @@ def _grid_picture(
             distinct, first = np.unique(positions, return_index=True)
             wanted = low + (high - low) * _pixel_centres()[shown.index(axis)]
             steps.append(first[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, wanted)])
-    return cloud.in_shape(column)[tuple(steps)]
+    cells = np.asarray(np.ravel_multi_index(steps, cloud.shape))
+    if cloud.cells is None:
+        return cells
+    rows = np.searchsorted(cloud.cells, cells).clip(max=len(cloud) - 1)
+    return np.where(cloud.cells[rows] == cells, rows, -1)
 
 
-def _scatter_picture(
-    cloud: Cloud, column: np.ndarray, shown: list[int], held: dict[int, float]
-) -> np.ndarray:
+def _scatter_samples(cloud: Cloud, shown: list[int], held: dict[int, float]) -> np.ndarray:
     rows = np.random.default_rng(0).choice(len(cloud), min(len(cloud), _MOST_SAMPLES), False)
     coords = cloud.coordinates(rows)
     for axis, value in held.items():
@@ -121,7 +124,7 @@ def _scatter_picture(
     low, high = np.transpose([cloud.positions[axis][[0, -1]] for axis in shown])
     tree = KDTree((coords[:, shown] - low) / (high - low), balanced_tree=False)
     distance, nearest = tree.query(np.stack(_pixel_centres()[: len(shown)], axis=-1))
-    return np.where(is_gap(distance, 0.01), np.nan, column[rows[nearest]])
+    return np.where(is_gap(distance, 0.01), -1, rows[nearest])
 
 
 def is_gap(distance: np.ndarray, smallest: float) -> np.ndarray:

@@ -50,10 +50,15 @@ def format_number(value: float, digits: int = 4, *, latex: bool = False) -> str:
     return f"{mantissa} × 10{str(power).translate(_SUPERSCRIPTS)}"
 
 
+def shared_digits(low: float, high: float) -> int:
+    """About how many leading digits two numbers have in common."""
+    ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < math.inf else 1
+    return max(0, math.ceil(math.log10(ratio)))
+
+
 def format_interval(low: float, high: float) -> str:
     """Two numbers, with enough digits to tell them apart."""
-    ratio = max(abs(low), abs(high)) / (high - low) if 0 < high - low < math.inf else 1
-    digits = min(12, 2 + max(0, math.ceil(math.log10(ratio))))
+    digits = min(12, 2 + shared_digits(low, high))
     return f"{format_number(low, digits)} to {format_number(high, digits)}"
 
 

@@ -18,11 +18,11 @@ from matplotlib.text import Text
 
 from kd_engine.notation.equation import Equation
 from kd_engine.notation.typeset import format_number
-from kd_engine.report.panels import CREATOR, Chart, HeatMap, Plot, Statement
+from kd_engine.report.plots.panels import Chart, HeatMap, Plot, Statement
 
+CREATOR = "VizEngine of kd-widgets"  # Written into every file, to tell them from the user's own.
 _PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # The user's names stay text.
 _TURN = threading.RLock()  # Matplotlib's settings and its parser of formulas are shared.
-_GAP = "#b0b0b0"
 # In inches. Fixed margins line the figures up in a paper, and halve the time of drawing.
 _PANEL, _LEFT, _BELOW, _ABOVE, _BAR = (2.75, 2.2), 0.8, 0.55, 0.4, 0.95
 _LOOKS: dict[str, dict[str, Any]] = {
@@ -149,7 +149,7 @@ def _heat_map(axes: Axes, bar: Axes, panel: HeatMap) -> None:
     raster, (low, high) = panel.raster, panel.limits
     image = axes.imshow(
         raster.values.T,
-        mpl.colormaps[panel.colours].with_extremes(bad=_GAP),
+        panel.colours,
         vmin=low,
         vmax=high,
         origin="lower",

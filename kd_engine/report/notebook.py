@@ -14,9 +14,6 @@ from typing import Any, BinaryIO
 from kd_engine.dlga import DLGA
 from kd_engine.versions import made_with
 
-Stage = tuple[int, dict[str, Any]]
-"""A number of generations, and the changes made after them."""
-
 
 def export_notebook(search: DLGA, file: str | PathLike[str] | BinaryIO) -> None:
     """Write to a new path or a binary file."""
@@ -76,7 +73,8 @@ def _keywords(values: dict[str, Any], separator: str = ",\n    ") -> str:
     return separator.join(f"{name}={value!r}" for name, value in values.items())
 
 
-def _stages(search: DLGA) -> Iterator[Stage]:
+def _stages(search: DLGA) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Numbers of generations, each with the changes made after them."""
     done = 0
     for (generation, _), changes in groupby(
         search.record.changes, attrgetter("generation", "call")

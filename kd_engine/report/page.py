@@ -12,9 +12,9 @@ import jinja2
 from kd_engine.config import DLGAConfig
 from kd_engine.notation.curves import Curve
 from kd_engine.notation.equation import Equation
-from kd_engine.report.drawing import encode, typeset
-from kd_engine.report.panels import CREATOR, HeatMap, Plot
-from kd_engine.results.result import NMSE_CAVEAT, Finding, Result
+from kd_engine.report.drawing import CREATOR, encode, typeset
+from kd_engine.report.plots.panels import HeatMap, Plot
+from kd_engine.results.result import Finding, Result
 from kd_engine.versions import made_with
 
 SHOWN_EXPERIMENTS = 4
@@ -34,7 +34,6 @@ def page(result: Result, figures: Iterable[tuple[str, Plot, bytes]]) -> str:
     return templates.get_template("page.html").render(
         result=result,
         figures=figures,
-        caveat=NMSE_CAVEAT,
         creator=CREATOR,
         shown_experiments=SHOWN_EXPERIMENTS,
         settings=DLGAConfig.settings().values(),

@@ -5,7 +5,6 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from kd_engine.report.panels import CREATOR
 from kd_engine.report.plots import every_plot
 from kd_engine.results.result import Result
 
@@ -55,14 +54,12 @@ class VizEngine:
 
         A result carries its record and its data, so KD's other two arguments are not needed.
         """
+        from kd_engine.report.drawing import CREATOR
+
         files = {self.output_dir / name: content for name, content in self.files(result).items()}
         try:
-            for path in files:
-                if (
-                    path.exists()
-                    and not self.overwrite
-                    and CREATOR.encode() not in path.read_bytes()
-                ):
+            for path in filter(Path.exists, files):
+                if not self.overwrite and CREATOR.encode() not in path.read_bytes():
                     raise ValueError(
                         f"{path} exists, and is not from an earlier report. Choose another "
                         "output_dir, or pass overwrite=True."

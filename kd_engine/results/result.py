@@ -46,9 +46,7 @@ class Finding:
 
     def __repr__(self) -> str:
         fittest = f"\nFittest: {self.fittest}" * (not self.fittest.same_terms(self.equation))
-        return (
-            f"{self.equation}\n{self.verdict}: {self.reason}\n{self.terms}{fittest}\n{self._note}"
-        )
+        return f"{self.equation}\n{self.verdict}: {self.reason}\n{self.terms}{fittest}\n{self.note}"
 
     def _repr_html_(self) -> str:
         fittest = f"<p>Fittest: {html(self.fittest)}</p>"
@@ -56,11 +54,12 @@ class Finding:
             f"<p>{html(self.equation)}</p><p><b>{self.verdict}</b>: {html(self.reason)}</p>"
             + self.terms._repr_html_()
             + fittest * (not self.fittest.same_terms(self.equation))
-            + f"<p><small>{self._note}</small></p>"
+            + f"<p><small>{self.note}</small></p>"
         )
 
     @property
-    def _note(self) -> str:
+    def note(self) -> str:
+        """The noise and the NMSE, with what the NMSE does not prove."""
         noise = format_number(100 * self.noise, 2)
         return f"Noise about {noise}%. NMSE {format_number(self.nmse, 2)}. {NMSE_CAVEAT}"
 

@@ -1,6 +1,5 @@
 """The engine's descriptions of figures, drawn with bqplot. Marks are kept and updated."""
 
-import math
 from collections.abc import Callable
 from io import BytesIO
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import bqplot as bq
 import ipywidgets as w
 import numpy as np
-from matplotlib import colormaps, ticker
+from matplotlib import ticker
 from matplotlib.colors import to_hex
 from matplotlib.image import imsave
 
@@ -16,7 +15,6 @@ import kd_engine as kd
 from kd_widgets.notebook import close_parts
 from kd_widgets.views.layout import refill, show, text
 
-_GAP = "#b0b0b0"
 _MARKS: dict[str, tuple[str, type, dict[str, Any]]] = {  # A symbol for the key, and the mark.
     "line": ("━", bq.Lines, {}),
     "dashed": ("╍", bq.Lines, {"line_style": "dashed"}),
@@ -128,7 +126,7 @@ class HeatMapPanel(Panel):
 
     def present(self, panel: kd.plots.HeatMap) -> None:
         raster, (low, high), png = panel.raster, panel.limits, BytesIO()
-        colours = colormaps[panel.colours].with_extremes(bad=_GAP)
+        colours = panel.colours
         imsave(png, raster.values.T, low, high, colours, format="png", origin="lower")
         self.title.value = text(panel.title, "kd-title")
         ranges = [
@@ -146,13 +144,8 @@ class HeatMapPanel(Panel):
 
         stops = ",".join(to_hex(colour) for colour in colours(np.linspace(0, 1, 9)))
         bar = f'<span class="kd-colours" style="background:linear-gradient(90deg,{stops})"></span>'
-        digits = (
-            3 + max(0, math.floor(math.log10(max(-low, high) / (high - low)))) if high > low else 3
-        )
-        ends = (kd.format_number(end, digits) for end in panel.limits)
-        self.key.value = (
-            f"{text(panel.label)}: {f' {bar} '.join(ends)}" + " (clipped)" * panel.clipped
-        )
+        key = f" {bar} ".join(panel.ends) + " (clipped)" * panel.clipped
+        self.key.value = f"{text(panel.label)}: {key}"
 
 
 class Plots(w.Box):

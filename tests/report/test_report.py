@@ -57,10 +57,10 @@ def test_render_all_writes_every_figure_and_a_page_that_needs_nothing_else(resul
 
 def test_it_replaces_only_its_own_files(result, tmp_path):
     engine, own = kd.VizEngine(tmp_path), tmp_path / "front.svg"
-    own.write_text("mine")
+    own.write_text("my kd-widgets fit")
     with pytest.raises(ValueError, match="overwrite=True"):
         engine.render_all(result)
-    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(own, "mine")]
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(own, "my kd-widgets fit")]
     own.unlink()
     assert engine.render_all(result) == engine.render_all(result)
 

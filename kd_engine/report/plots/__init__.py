@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from kd_engine.forward.simulation import Simulation
-from kd_engine.report.answers import curves, equation, front
-from kd_engine.report.fields import forward, measurements, profile, residual, surrogate
-from kd_engine.report.history import complexity, convergence, diversity, spread, training
-from kd_engine.report.panels import Chart, HeatMap, Plot, Series
-from kd_engine.report.slices import Slice
+from kd_engine.report.plots.answers import curves, equation, front
+from kd_engine.report.plots.fields import forward, measurements, profile, residual, surrogate
+from kd_engine.report.plots.history import complexity, convergence, diversity, spread, training
+from kd_engine.report.plots.panels import Chart, HeatMap, Plot, Series
+from kd_engine.report.plots.slices import Slice
 from kd_engine.results.result import Result
 
 if TYPE_CHECKING:

@@ -5,8 +5,7 @@ import numpy as np
 from kd_engine.data.dataset import PDEDataset
 from kd_engine.notation.curves import Curve
 from kd_engine.notation.equation import Equation
-from kd_engine.report.panels import BLUE, GREEN, ORANGE, PINK, Chart, Plot, Statement, series
-from kd_engine.report.slices import labelled
+from kd_engine.report.plots.panels import BLUE, GREEN, ORANGE, PINK, Chart, Plot, Statement, series
 from kd_engine.results.result import Finding, Result
 
 
@@ -67,7 +66,8 @@ def curves(found: Equation, dataset: PDEDataset) -> Plot:
         true = reference.terms.get(term) if reference else None
         if isinstance(true, Curve) and true.axis == curve.axis:
             lines.append(series("reference", "dashed", ORANGE, x, true(x)))
-        title, axis = f"Coefficient of {term} in {found.lhs}", labelled(dataset, curve.axis)
+        title, unit = f"Coefficient of {term} in {found.lhs}", dataset.units.get(curve.axis)
+        axis = f"{curve.axis} ({unit})" if unit else curve.axis
         charts.append(Chart(title, axis, "coefficient", tuple(lines)))
     caption = (
         "Each coefficient that varies, with its 95% band, given that the terms are the true ones. "

@@ -1,14 +1,13 @@
 """A plane through one field of one experiment, on which data and models are compared."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from kd_engine.data.dataset import PDEDataset
 from kd_engine.data.raster import Raster
+from kd_engine.notation.typeset import shared_digits
 
 Function = Callable[[np.ndarray], np.ndarray]
 """From points `(points, axes)` to a value for each."""
@@ -48,7 +47,7 @@ class Slice:
     def number(self, axis: str, value: float) -> str:
         """With enough digits to place it on the axis, even one that lies far from zero."""
         low, high = (float(end[self.data.axes.index(axis)]) for end in self.data.bounds)
-        return f"{value:.{4 + max(0, math.ceil(math.log10(max(-low, high) / (high - low))))}g}"
+        return f"{value:.{4 + shared_digits(low, high)}g}"
 
     def stops(self, axis: str) -> list[float]:
         """Positions along an axis that are worth a look: the data's own, where they are few."""
@@ -71,40 +70,25 @@ class Slice:
 
     def misfit(self, function: Function) -> Raster:
         """A function less the measurements, each taken where the pixel's sample really lies."""
-        rows, pixels = np.unique(self._rows[~np.isnan(self._rows)], return_inverse=True)
+        shown = self.raster.samples
+        rows, pixels = np.unique(shown[shown >= 0], return_inverse=True)
         points, values = self._samples(rows)
         return self._filled((function(points) - values)[pixels])
 
     def profile(self, position: float) -> tuple[np.ndarray, np.ndarray]:
         """The points and values of the samples along the row of pixels at a vertical position."""
-        (low, high), count = self.raster.ranges[1], self._rows.shape[1]
-        row = self._rows[:, int(np.clip((position - low) / (high - low) * count, 0, count - 1))]
-        points, values = self._samples(np.unique(row[~np.isnan(row)]))
+        (low, high), count = self.raster.ranges[1], self.raster.samples.shape[1]
+        height = int(np.clip((position - low) / (high - low) * count, 0, count - 1))
+        row = self.raster.samples[:, height]
+        points, values = self._samples(np.unique(row[row >= 0]))
         order = np.argsort(points[:, self.data.axes.index(self.across[0])])
         return points[order], values[order]
 
     def _samples(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        points, values = self.data.sample(rows.astype(int))
+        points, values = self.data.sample(rows)
         return points, values[:, self.data.fields.index(self.field)]
 
     def _filled(self, values: np.ndarray) -> Raster:
         picture = np.full_like(self.raster.values, np.nan)
         picture[~np.isnan(self.raster.values)] = values
         return replace(self.raster, values=picture)
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        """The number of the sample that each pixel shows, from a picture of those numbers."""
-        (part,) = self.data.state()["experiments"]
-        present = ~np.isnan(part["values"][0])
-        numbers = np.where(present, present.cumsum().reshape(present.shape) - 1, np.nan)
-        make = PDEDataset.from_arrays if part["gridded"] else PDEDataset.from_scatter
-        numbered = make(
-            dict(zip(self.data.axes, part["coords"], strict=True)), {self.field: numbers}
-        )
-        return numbered.raster(across=self.across, at=self.raster.fixed).values
-
-
-def labelled(dataset: PDEDataset, name: str) -> str:
-    """The name of a field or an axis, with its unit."""
-    return f"{name} ({dataset.units[name]})" if dataset.units.get(name) else name

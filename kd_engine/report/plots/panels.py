@@ -2,17 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from kd_engine.data.raster import Raster
 from kd_engine.notation.equation import Equation
+from kd_engine.notation.typeset import format_number, shared_digits
+
+if TYPE_CHECKING:
+    from matplotlib.colors import Colormap
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
-
-CREATOR = "kd-widgets"  # Written into every file, to tell them from the user's own.
 
 Style = Literal["line", "dashed", "dots", "mark", "ring", "band", "rule"]
 
@@ -80,9 +82,16 @@ class HeatMap:
     signed: bool
 
     @property
-    def colours(self) -> str:
-        """The name of a Matplotlib colour map. Both suit colour-blind readers."""
-        return "RdBu_r" if self.signed else "viridis"
+    def colours(self) -> "Colormap":
+        """Both maps suit colour-blind readers. Gaps are grey."""
+        from matplotlib import colormaps  # Slow to import.
+
+        return colormaps["RdBu_r" if self.signed else "viridis"].with_extremes(bad="#b0b0b0")
+
+    @property
+    def ends(self) -> list[str]:
+        """The limits, as text."""
+        return [format_number(end, 3 + shared_digits(*self.limits)) for end in self.limits]
 
     @property
     def clipped(self) -> bool:

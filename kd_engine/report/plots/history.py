@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from kd_engine.report.panels import BLUE, GREEN, ORANGE, Chart, Plot, Series, series
+from kd_engine.report.plots.panels import BLUE, GREEN, ORANGE, Chart, Plot, Series, series
 from kd_engine.results.record import Record
 
 _MOST_POINTS = 500  # On a line. With many more, a browser falls behind a live plot.

@@ -8,8 +8,8 @@ import numpy as np
 from kd_engine.data.raster import Raster
 from kd_engine.forward.simulation import Simulation
 from kd_engine.notation.tokens import Token
-from kd_engine.report.panels import BLUE, COLOURS, Chart, HeatMap, Plot, series
-from kd_engine.report.slices import Function, Slice, labelled
+from kd_engine.report.plots.panels import BLUE, COLOURS, Chart, HeatMap, Plot, series
+from kd_engine.report.plots.slices import Function, Slice
 from kd_engine.results.result import NMSE_CAVEAT, Result
 from kd_engine.runtime import atomic_step
 
@@ -28,7 +28,7 @@ def profile(view: Slice, position: float = 0) -> Plot:
     title = view.field + "".join(f" at {view.position(a, position)}" for a in view.across[1:])
     dots = series("", "dots", BLUE, points[:, view.data.axes.index(view.across[0])], values)
     reach = float(np.nanmin(view.raster.values)), float(np.nanmax(view.raster.values))
-    axis = labelled(view.data, view.across[0])
+    axis = view.raster.label(view.across[0])
     chart = Chart(title, axis, _label(view), (dots,), x_reach=view.raster.ranges[0], y_reach=reach)
     return Plot(title, f"The samples of {title}.", (chart,))
 
@@ -100,7 +100,7 @@ def _profiles(view: Slice, solved: Function) -> Chart:
         every = max(1, len(points) // 40)
         lines.append(series(label, "line", colour, cut[:, along], solved(cut)))
         lines.append(series("", "dots", colour, points[::every, along], values[::every]))
-    axis = labelled(view.data, view.across[0])
+    axis = view.raster.label(view.across[0])
     return Chart("Solution (lines) and samples (dots)", axis, _label(view), tuple(lines))
 
 
@@ -128,7 +128,7 @@ def _difference(title: str, label: str, picture: Raster) -> HeatMap:
 
 
 def _label(view: Slice) -> str:
-    return labelled(view.data, view.field)
+    return view.raster.label(view.field)
 
 
 def _read(result: Result, view: Slice, points: np.ndarray, tokens: list[Token]) -> np.ndarray:
