@@ -1,7 +1,9 @@
 """The Cholesky factor of a band matrix, applied to many vectors at once."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dtrtri
 
 _SMALLEST_BLOCK = 64
 
@@ -20,7 +22,7 @@ class BandFactor:
         for own in (slice(start, start + width) for start in range(0, len(matrix), width)):
             below = matrix[own, before] @ inverse.T
             factor = cholesky(matrix[own, own] - below @ below.T, lower=True, check_finite=False)
-            inverse = solve_triangular(factor, np.eye(len(factor)), lower=True, check_finite=False)
+            inverse, _ = dtrtri(factor, lower=True)
             self._blocks.append((own, before, below, inverse))
             before = own
 
@@ -28,7 +30,8 @@ class BandFactor:
         """Each row, multiplied by the inverse of `L`."""
         result = np.empty_like(rows)
         for own, before, below, inverse in self._blocks:
-            result[..., own] = (rows[..., own] - result[..., before] @ below.T) @ inverse.T
+            rest = np.atleast_2d(rows[..., own] - result[..., before] @ below.T)
+            result[..., own] = dtrmm(1, inverse, rest.T, lower=True, overwrite_b=True).T
         return result
 
     def unwhiten(self, vector: np.ndarray) -> np.ndarray:

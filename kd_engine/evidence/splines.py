@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -44,10 +45,8 @@ class Basis:
         # Most pairs of splines do not overlap.
         overlaps = [np.nonzero(pair.any(axis=2)) for pair in pairs]
         sums = contract(weight, [pair[at] for pair, at in zip(pairs, overlaps, strict=True)])
-        rows, columns = (
-            np.ravel_multi_index(np.ix_(*(at[i] for at in overlaps)), [p.shape[i] for p in pairs])
-            for i in (0, 1)
-        )
-        matrix = np.zeros((len(self), len(other)))
-        matrix[rows.ravel(), columns.ravel()] = sums
-        return matrix
+        matrix = np.zeros([pair.shape[i] for i in (0, 1) for pair in pairs])
+        strides = np.reshape(matrix.strides, (2, -1)).T // matrix.itemsize
+        offsets = [stride @ at for stride, at in zip(strides, overlaps, strict=True)]
+        matrix.ravel()[reduce(np.add.outer, offsets).ravel()] = sums
+        return matrix.reshape(len(self), len(other))
