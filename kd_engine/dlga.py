@@ -1,5 +1,6 @@
 """The driver: the one place that sequences the stages of a run."""
 
+import io
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -51,15 +52,15 @@ class DLGA:
     def __init__(self, dataset: Any, config: DLGAConfig | None = None) -> None:
         if not isinstance(config, DLGAConfig | None):
             raise ValueError(f"Expected a DLGAConfig, not {config!r:.80}. Use DLGAConfig(...).")
-        self._adopt(RunState.fresh(load(dataset), (config or DLGAConfig()).replace()))
-        check_device(self.config)
+        self._state = RunState(load(dataset), (config or DLGAConfig()).replace())
+        check_device(self.check())
 
     @classmethod
     def load(cls, file: archive.File) -> "DLGA":
         """Open a saved run, which goes on exactly as it would have."""
-        search = cls.__new__(cls)
         with archive.reading(file) as tree, atomic_step():
-            search._adopt(RunState.from_tree(tree))
+            search = cls(*RunState.inputs(tree))
+            search._state.restore(tree)
             if tree["searches"]:
                 search._begin_search()
             for one, state in zip(search._state.searches, tree["searches"], strict=True):
@@ -191,9 +192,10 @@ class DLGA:
     def __repr__(self) -> str:
         return f"DLGA({self.dataset.name!r}: {self.record})"
 
-    def _adopt(self, state: RunState) -> None:
-        self._state = state
-        self.check()
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle or a copy holds the saved run, and none of the caches."""
+        self.save(stream := io.BytesIO())
+        return type(self).load, (stream,)
 
     def _goal(self, generations: int) -> int:
         if not isinstance(generations, Integral) or generations < 0:

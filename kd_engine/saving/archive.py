@@ -8,7 +8,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -100,6 +100,12 @@ def _split(tree: Any) -> tuple[str, dict[str, np.ndarray]]:
     return json.dumps(tree, default=set_aside), arrays
 
 
+def _is_run(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return _INDEX in archive.namelist()
+    return False
+
+
 @contextmanager
 def _replacing(file: File) -> Iterator[BinaryIO]:
     """Write beside the file, and put the result in its place only once it is all on the disk."""
@@ -109,6 +115,11 @@ def _replacing(file: File) -> Iterator[BinaryIO]:
     path = Path(file).expanduser().resolve()
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"Cannot save to {str(file)!r}. Name a file in a folder that exists.")
+    if path.suffix != ".kd" and path.exists() and path.stat().st_size and not _is_run(path):
+        raise ValueError(
+            f"{str(file)!r} is not a saved run, and saving would overwrite it. Choose another "
+            f"name, such as {path.stem + '.kd'!r}."
+        )
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as stream:

@@ -1,6 +1,7 @@
 """What a run has told its user, to plain values and back."""
 
 from dataclasses import asdict
+from functools import cache
 from typing import Any
 
 from kd_engine.notation.curves import ClosedForm, Curve
@@ -39,15 +40,15 @@ class Writer:
 
 class Reader:
     def __init__(self, names: Names, equations: list[Tree]) -> None:
-        self._equations = [
-            Equation.from_terms(
-                names, e["lhs"], {t: _coefficient(c) for t, c in e["terms"].items()}
-            )
-            for e in equations
-        ]
+        @cache
+        def equation(position: int) -> Equation:
+            terms = {term: _coefficient(c) for term, c in equations[position]["terms"].items()}
+            return Equation.from_terms(names, equations[position]["lhs"], terms)
+
+        self._equation = equation
 
     def equations(self, positions: list[int]) -> tuple[Equation, ...]:
-        return tuple(self._equations[position] for position in positions)
+        return tuple(map(self._equation, positions))
 
     def generation(self, tree: Tree) -> Generation:
         parts: Tree = {
@@ -64,7 +65,7 @@ class Reader:
             for row in tree["terms"]
         ]
         parts: Tree = {
-            "fittest": self._equations[tree["fittest"]],
+            "fittest": self._equation(tree["fittest"]),
             "terms": Table(TermEvidence(**row) for row in terms),
             "rivals": Table(Rival(**self._row(row)) for row in tree["rivals"]),
             "front": Table(FrontRow(**self._row(row)) for row in tree["front"]),
@@ -72,7 +73,7 @@ class Reader:
         return Finding(**self._row(tree) | parts)
 
     def _row(self, tree: Tree) -> Tree:
-        return tree | {"equation": self._equations[tree["equation"]]}
+        return tree | {"equation": self._equation(tree["equation"])}
 
 
 def _coefficient(value: float | Tree) -> Coefficient:

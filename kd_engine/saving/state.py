@@ -1,8 +1,8 @@
 """Everything that a run is, apart from its caches, and its place in a saved file."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from random import Random
-from typing import Any, Self
+from typing import Any
 
 from kd_engine.config import DLGAConfig
 from kd_engine.data.dataset import PDEDataset
@@ -19,27 +19,18 @@ from kd_engine.terms.library import Library
 from kd_engine.versions import version
 
 
-@dataclass
 class RunState:
-    """`findings` are kept while they hold. `reached` is the last step's phase and count."""
-
-    dataset: PDEDataset
-    config: DLGAConfig
-    library: Library
-    learning: Learning
-    rng: Random
-    searches: list[EquationSearch] = field(default_factory=list)
-    provisional: tuple[Equation, ...] = ()
-    generations: list[Generation] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
-    findings: tuple[Finding, ...] = ()
-    reached: tuple[str, int] = ("", 0)
-
-    @classmethod
-    def fresh(cls, dataset: PDEDataset, config: DLGAConfig) -> Self:
-        library = Library.of(dataset, config)
-        learning = Learning(dataset, config, library.time_axis)
-        return cls(dataset, config, library, learning, Random(config.seed))
+    def __init__(self, dataset: PDEDataset, config: DLGAConfig) -> None:
+        self.dataset, self.config = dataset, config
+        self.library = Library.of(dataset, config)
+        self.learning = Learning(dataset, config, self.library.time_axis)
+        self.rng = Random(config.seed)
+        self.searches: list[EquationSearch] = []
+        self.provisional: tuple[Equation, ...] = ()
+        self.generations: list[Generation] = []
+        self.changes: list[Change] = []
+        self.findings: tuple[Finding, ...] = ()  # Kept while they hold.
+        self.reached = "", 0  # The last step's phase and count.
 
     def tree(self) -> dict[str, Any]:
         writer = Writer()
@@ -63,27 +54,26 @@ class RunState:
             "reached": self.reached,
         }
 
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        """All but `searches`, which need the lattices."""
-        dataset = PDEDataset.from_state(tree["data"])
-        reader = Reader(dataset.names, tree["equations"])
-        dataset = dataset.with_references(*reader.equations(tree["references"]))
-        config = DLGAConfig(**tree["settings"])
+    @staticmethod
+    def inputs(tree: dict[str, Any]) -> tuple[PDEDataset, DLGAConfig]:
+        """What a saved run was started with, as far as this machine can follow it."""
+        dataset, config = PDEDataset.from_state(tree["data"]), DLGAConfig(**tree["settings"])
+        references = Reader(dataset.names, tree["equations"]).equations(tree["references"])
         if config.device == "cuda" and not has_gpu():
             config = config.replace(device="cpu")
-        state = cls.fresh(dataset, config)
+        return dataset.with_references(*references), config
+
+    def restore(self, tree: dict[str, Any]) -> None:
+        """All but `searches`, which need the lattices."""
+        reader = Reader(self.dataset.names, tree["equations"])
         # Genomes are positions in the library as it was, whatever the default has become.
-        tokens = tuple(map(dataset.names.factor, tree["tokens"]))
+        tokens = tuple(map(self.dataset.names.factor, tree["tokens"]))
         curves = tuple(Varying(**curve) for curve in tree["curves"])
-        state.learning.restore(tree["trainings"])
-        state.rng.setstate((3, tuple(tree["random"]), None))
-        return replace(
-            state,
-            library=replace(state.library, tokens=tokens, curves=curves),
-            provisional=reader.equations(tree["provisional"]),
-            generations=list(map(reader.generation, tree["generations"])),
-            changes=[Change(**change) for change in tree["changes"]],
-            findings=tuple(map(reader.finding, tree["findings"])),
-            reached=tuple(tree["reached"]),
-        )
+        self.library = replace(self.library, tokens=tokens, curves=curves)
+        self.learning.restore(tree["trainings"])
+        self.rng.setstate((3, tuple(tree["random"]), None))
+        self.provisional = reader.equations(tree["provisional"])
+        self.generations = list(map(reader.generation, tree["generations"]))
+        self.changes = [Change(**change) for change in tree["changes"]]
+        self.findings = tuple(map(reader.finding, tree["findings"]))
+        self.reached = tuple(tree["reached"])

@@ -1,7 +1,9 @@
+import copy
 import errno
 import io
 import json
 import os
+import pickle
 import subprocess
 import sys
 import zipfile
@@ -93,6 +95,27 @@ def test_format_1_opens_whole_and_goes_on():
     assert len(result.front) > 1
     list(search.generations(1))
     assert search.result().equation.same_terms(search.dataset.reference)
+
+
+def test_a_fitted_model_can_be_pickled_and_copied(small):
+    model = kd.Model(generations=2, config=QUICK, verbose=False).fit(small)
+    twins = [pickle.loads(pickle.dumps(model)), copy.deepcopy(model), model]
+    assert all(twin.result_ == model.result_ for twin in twins)
+    first, *others = [list(twin.algorithm_.generations(2)) for twin in twins]
+    assert others == [first, first]
+
+
+def test_saving_replaces_a_run_but_not_measurements(finished, tmp_path):
+    np.savez(data := tmp_path / "data.npz", u=[1])
+    (table := tmp_path / "data.csv").write_text("x,t,u")
+    for path in (data, table):
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match=r"would overwrite it.*'data\.kd'"):
+            finished.save(path)
+        assert path.read_bytes() == before
+    finished.restart().save(run := tmp_path / "run.zip")
+    finished.save(run)
+    assert kd.DLGA.load(run).generation == finished.generation
 
 
 def test_a_full_disk_leaves_the_previous_file(finished, tmp_path, monkeypatch):
