@@ -15,14 +15,14 @@ from kd_engine.saving.codec import Reader, Writer
 from kd_engine.selection.search import EquationSearch
 from kd_engine.surrogate.device import has_gpu
 from kd_engine.surrogate.learning import Learning
-from kd_engine.terms.library import Library
+from kd_engine.terms.choice import choose_library
 from kd_engine.versions import version
 
 
 class RunState:
     def __init__(self, dataset: PDEDataset, config: DLGAConfig) -> None:
         self.dataset, self.config = dataset, config
-        self.library = Library.of(dataset, config)
+        self.library = choose_library(dataset, config)
         self.learning = Learning(dataset, config, self.library.time_axis)
         self.rng = Random(config.seed)
         self.searches: list[EquationSearch] = []

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 import kd_engine as kd
 from kd_engine.genetic.operators import Operators
 from kd_engine.genetic.population import breed
-from kd_engine.terms.library import Library, genome_of
+from kd_engine.terms.choice import choose_library
+from kd_engine.terms.library import genome_of
 from kd_engine.terms.regression import Fit
 
 RATES = ["mutation_rate", "crossover_rate", "add_rate", "delete_rate", "partial_prob", "genes_prob"]
@@ -14,7 +15,7 @@ RATES = ["mutation_rate", "crossover_rate", "add_rate", "delete_rate", "partial_
 
 def operators(dataset, seed=0, **settings):
     config = kd.DLGAConfig(**dict.fromkeys(RATES, 0) | settings)
-    return Operators(Library.of(dataset, config), config, np.random.default_rng(seed))
+    return Operators(choose_library(dataset, config), config, np.random.default_rng(seed))
 
 
 @given(

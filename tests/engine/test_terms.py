@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import kd_engine as kd
+from kd_engine.terms.choice import choose_library
 from kd_engine.terms.columns import Columns
-from kd_engine.terms.library import Library
 from kd_engine.terms.regression import Regression
 from kd_engine.terms.shapes import lattice_points
 from kd_engine.terms.windows import Coverage, Points, Windows
@@ -24,7 +24,7 @@ class Given:
 
 
 def regression_on(burgers, values, solver):
-    library = Library.of(burgers, kd.DLGAConfig())
+    library = choose_library(burgers, kd.DLGAConfig())
     columns = Columns(library.factors, [Given(library.factors, values)], weak=False)
     return Regression(library, columns, solver), library.targets[0][0]
 

@@ -11,7 +11,7 @@ from kd_engine.data.examples import simulate, simulate_system
 from kd_engine.evidence.closed_forms import FittedSeries
 from kd_engine.notation.reading import read_equation
 from kd_engine.notation.tokens import Names
-from kd_engine.terms.library import Library
+from kd_engine.terms.choice import choose_library
 
 QUICK = {"surrogate_max_epochs": 1200, "pop_size": 40, "generations": 12, "verbose": False}
 NAMES = Names(("x", "t"), ("u", "v"))
@@ -136,7 +136,7 @@ def coupled():
 
 
 def test_the_search_finds_one_term_among_millions(coupled):
-    library = Library.of(coupled.dataset, coupled.config)
+    library = choose_library(coupled.dataset, coupled.config)
     assert library.term(library.names.product("u*v*w*u_x*v_x")) not in library.simplest
     found = coupled.record.generations[-1].equation
     assert found.terms == pytest.approx(coupled.dataset.reference.terms, rel=0.05)
