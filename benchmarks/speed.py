@@ -80,10 +80,36 @@ def plume(*shape: int) -> kd.PDEDataset:
     )
 
 
-def interfaces(folder: Path) -> None:
-    """The same run through Model, the generator and the widget, and then what follows a run."""
+def one_round(dataset: kd.PDEDataset, mode: str) -> tuple[kd.DLGA, list[float]]:
+    """A finished run, and the seconds of each interface and of a run's parts."""
     from kd_widgets import KDWidget
 
+    _, model = timed(partial(kd.Model(verbose=False, mode=mode).fit, dataset))
+
+    start = last = time.perf_counter()
+    search, steps, first = kd.DLGA(dataset, kd.DLGAConfig(mode=mode)), defaultdict(list), np.inf
+    for snapshot in search.steps(40):
+        now = time.perf_counter()
+        steps[snapshot.phase].append(now - last)
+        if snapshot.equation and snapshot.equation.same_terms(dataset.reference):
+            first = min(first, now - start)
+        last = now
+
+    widget = KDWidget(dataset, pace=None, mode=mode)
+    _, live = timed(lambda: (widget.run(), widget.wait()))
+    widget.close()
+    parts = np.median(steps["search"]), sum(steps["refinement"]), max(map(max, steps.values()))
+    return search, [model, last - start, live, first, *parts]
+
+
+def shown(cell: str | float) -> str:
+    if isinstance(cell, str):
+        return cell
+    return f"{cell:.3g} s" if cell >= 1 else f"{float(f'{1000 * cell:.2g}'):g} ms"
+
+
+def interfaces(folder: Path) -> None:
+    """The same run through Model, the generator and the widget, and then what follows a run."""
     usual = load_case(folder, "burgers")
     print(
         "| data | points | `Model` | `steps()` | widget | first right equation | a generation | "
@@ -99,22 +125,9 @@ def interfaces(folder: Path) -> None:
         (plume(200, 200, 50), "constant"),
     ]:
         cells = [f"{dataset.name}, {len(dataset.axes) - 1}-D, {mode}", f"{len(dataset):,}"]
-        cells.append(timed(partial(kd.Model(verbose=False, mode=mode).fit, dataset))[1])
-
-        search, steps, first = kd.DLGA(dataset, kd.DLGAConfig(mode=mode)), defaultdict(list), np.inf
-        start = last = time.perf_counter()
-        for snapshot in search.steps(40):
-            now = time.perf_counter()
-            steps[snapshot.phase].append(now - last)
-            if snapshot.equation and snapshot.equation.same_terms(dataset.reference):
-                first = min(first, now - start)
-            last = now
-
-        widget = KDWidget(dataset, pace=None, mode=mode)
-        cells += [last - start, timed(lambda w=widget: (w.run(), w.wait()))[1], first]
-        widget.close()
-        cells += [f"{1e3 * np.median(steps['search']):.1f} ms", sum(steps["refinement"])]
-        cells.append(max(map(max, steps.values())))
+        rounds = [one_round(dataset, mode) for _ in range(3)]
+        search = rounds[0][0]
+        cells += np.median([seconds for _, seconds in rounds], axis=0).tolist()
         with tempfile.TemporaryDirectory() as out:
             for action in (
                 partial(search.save, f"{out}/run.kd"),
@@ -123,7 +136,7 @@ def interfaces(folder: Path) -> None:
                 partial(kd.VizEngine(out).render_all, search.result()),
             ):
                 cells.append(timed(action)[1])
-        print(f"| {' | '.join(c if isinstance(c, str) else f'{c:.2g} s' for c in cells)} |")
+        print(f"| {' | '.join(map(shown, cells))} |")
     print(f"peak memory {peak_megabytes()} MB")
 
 
