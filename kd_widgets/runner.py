@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import traitlets as t
@@ -30,6 +30,7 @@ class Runner(t.HasTraits):
     record = t.Instance(kd.Record)
     judged = t.Instance(kd.Result, allow_none=True)  # Set while it is current.
     error = t.Instance(Exception, allow_none=True)
+    refusal = t.Unicode()  # The setting whose entry in the panel was refused.
     generations = t.Any(40)
     pace = t.Any(10)
 
@@ -52,9 +53,7 @@ class Runner(t.HasTraits):
 
     @t.validate("generations")
     def _check_generations(self, proposal: t.Bunch) -> int:
-        if not isinstance(proposal.value, Integral) or proposal.value < 1:
-            raise ValueError(f"generations={proposal.value!r}: give a whole number, 1 or more.")
-        return int(proposal.value)
+        return int(kd.Model(generations=proposal.value).generations)
 
     @t.validate("pace")
     def _check_pace(self, proposal: t.Bunch) -> float | None:
@@ -68,6 +67,18 @@ class Runner(t.HasTraits):
         if self._search is None:
             raise ValueError("There are no data yet. Choose some in the Data tab.")
         return self._search
+
+    @property
+    def equations(self) -> tuple[kd.Equation, ...]:
+        """The best answer so far."""
+        if self.judged:
+            return tuple(self.judged.equations.values())
+        return self.snapshot.equations if self.snapshot else ()
+
+    @property
+    def horizon(self) -> int:
+        """The generation at which the run, started or not, will count as finished."""
+        return self.planned or self.generations
 
     @property
     def unsaved(self) -> bool:
@@ -120,7 +131,7 @@ class Runner(t.HasTraits):
         with self.lock:
             # Steps asked for faster than they run add up.
             goal = max(self.search.generation, self._goal or 0) + 1
-            self.planned = max(goal, self.planned or self.generations)
+            self.planned = max(goal, self.horizon)
             self._head_for(goal, stepping=True)
 
     def pause(self) -> None:

@@ -10,11 +10,12 @@ import traitlets as t
 from IPython.display import display
 
 import kd_engine as kd
-from kd_widgets.notebook import close_on_rerun, close_parts, looks_and_scripts
-from kd_widgets.pages.data import is_saved_run
+from kd_widgets.notebook import close_on_rerun, looks_and_scripts
+from kd_widgets.pages.page import is_saved_run
 from kd_widgets.pages.tabs import Tabs
 from kd_widgets.runner import Runner
 from kd_widgets.views.answer import AnswerView
+from kd_widgets.views.parts import close_parts
 from kd_widgets.views.settings import SettingsPanel
 from kd_widgets.views.still import Still
 from kd_widgets.views.toolbar import Toolbar
@@ -43,13 +44,11 @@ class KDWidget(w.VBox):
     generations = t.Any(help="The length of a run, and of each continuation")
     pace = t.Any(help="Most generations a second, or None for full speed")
 
-    _runner: Runner | None = None
-
     def __init__(
         self, dataset: Any = None, *args: Any, pace: float | None = 10, **kwargs: Any
     ) -> None:
         model = kd.Model(*args, **kwargs)
-        runner = Runner(model, pace)
+        self.runner = runner = Runner(model, pace)
         try:
             if dataset is not None:
                 runner.open(_run_of(dataset, model, kwargs))
@@ -58,25 +57,18 @@ class KDWidget(w.VBox):
                 raise
         with runner.lock:
             settings = SettingsPanel(runner)
-            toolbar, self.tabs = Toolbar(runner), Tabs(runner, settings)
-            t.dlink((settings, "refusal"), (toolbar, "refusal"))
+            self.tabs = Tabs(runner, settings)
             if runner.dataset is None and dataset is not None:
                 self.tabs.page("Data").choose(dataset)
             self._still = Still(runner, self)
-            parts = toolbar, AnswerView(runner), self.tabs, settings, self._still.behind
+            parts = Toolbar(runner), AnswerView(runner), self.tabs, settings, self._still.behind
             super().__init__([looks_and_scripts(), *parts])
             self.add_class("kd-widget")
-            self._runner = runner
             for name in ("generations", "pace"):
                 t.link((runner, name), (self, name))
             runner.observe(self._mirror, ["snapshot", "judged", *_MIRRORED])
             self._mirror()
         close_on_rerun(self)
-
-    @property
-    def runner(self) -> Runner:
-        assert self._runner is not None
-        return self._runner
 
     @property
     def search(self) -> kd.DLGA:
@@ -146,12 +138,14 @@ class KDWidget(w.VBox):
 
     def close(self) -> None:
         """Stop the worker and remove the widget. `result` can still be read."""
-        if self._runner is not None and self.status != "closed":
-            self._runner.close()
-            close_parts(self)
+        if self.comm is not None:  # Python calls this too, even if `__init__` raised.
+            self.runner.close()
+            with self.runner.lock:
+                close_parts(self)
 
     def _ipython_display_(self) -> None:
-        display(self._repr_mimebundle_(), raw=True)
+        if self.comm is not None:
+            display(self._repr_mimebundle_(), raw=True)
         self._still.display()
 
     def __repr__(self) -> str:
@@ -161,7 +155,7 @@ class KDWidget(w.VBox):
         runner, snapshot = self.runner, self.runner.snapshot
         self.set_trait("phase", snapshot and snapshot.phase)
         self.set_trait("progress", snapshot.done / snapshot.total if snapshot else 0.0)
-        self.set_trait("equation", snapshot and snapshot.equation)
+        self.set_trait("equation", next(iter(runner.equations), None))
         self.set_trait("verdict", runner.judged and runner.judged.verdict)
         if snapshot is None or isinstance(snapshot, kd.Generation):
             self.set_trait("fittest", snapshot and snapshot.fittest)

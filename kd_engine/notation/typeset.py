@@ -58,7 +58,7 @@ def shared_digits(low: float, high: float) -> int:
 
 def format_interval(low: float, high: float) -> str:
     """Two numbers, with enough digits to tell them apart."""
-    digits = min(12, 2 + shared_digits(low, high))
+    digits = 4 if low == high else min(12, 2 + shared_digits(low, high))
     return f"{format_number(low, digits)} to {format_number(high, digits)}"
 
 

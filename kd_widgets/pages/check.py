@@ -8,7 +8,8 @@ import kd_engine as kd
 from kd_widgets.notebook import BACKGROUND
 from kd_widgets.pages.page import Page, WhenJudged
 from kd_widgets.views.figure import Plots
-from kd_widgets.views.layout import Notice, box, text
+from kd_widgets.views.markup import text
+from kd_widgets.views.parts import Notice, box
 from kd_widgets.views.slicer import Slicer
 
 _FORWARD, _SIDES, _SURROGATE = _CHECKS = "Forward solution", "Both sides", "Surrogate"
@@ -20,7 +21,7 @@ class CheckPage(Page):
         self.check = w.ToggleButtons(options=_CHECKS)
         self.check.observe(lambda _: self._request(), "value")
         self.slicer = Slicer(self._request, preview=False)
-        self.notice, self.plots, self.caption = Notice(), Plots(), w.HTML().add_class("kd-caption")
+        self.notice, self.plots, self.caption = Notice(), Plots(), w.HTML()
         self.drawing: Future[None] | None = None
         self._wanted: _Job | None = None
         self._simulations: dict[int, kd.Simulation] = {}

@@ -8,20 +8,9 @@ import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.pages.page import Page, WhenJudged
-from kd_widgets.views.answer import verdict
 from kd_widgets.views.figure import Plots
-from kd_widgets.views.layout import (
-    Edits,
-    Notice,
-    box,
-    button,
-    entry,
-    formula,
-    heading,
-    refill,
-    show,
-    text,
-)
+from kd_widgets.views.markup import formula, text, verdict
+from kd_widgets.views.parts import Edits, Notice, box, button, entry, heading, refill, show
 
 _LISTS = {"required_terms": "required", "banned_terms": "banned"}
 
@@ -33,7 +22,8 @@ class ChoosePage(Page):
         self.listed = w.Dropdown(description="On the front").add_class("kd-wide")
         self.typed = entry("Or your own", "", self._judge_typed)
         judge = button("Judge", "balance-scale", "Fit and judge this equation", self._judge_typed)
-        self.math, self.verdict = w.HTMLMath().add_class("kd-math"), w.HTML()
+        self.math = w.HTMLMath().add_class("kd-math").add_class("kd-under")
+        self.verdict = w.HTML().add_class("kd-under")
         self.terms, self.rules, self.notice = box("kd-terms"), box("kd-row"), Notice()
         self.adopt = button(
             "Make this the answer", "check", "Check and Keep then use it", self._adopt

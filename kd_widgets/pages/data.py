@@ -1,8 +1,6 @@
 """The Data tab: an example, an upload or a path, any questions about it, and a preview."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,10 +9,10 @@ import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.notebook import TOO_LARGE, UPLOAD_LIMIT
-from kd_widgets.pages.page import Page
-from kd_widgets.runner import Runner
+from kd_widgets.pages.page import Page, is_saved_run
 from kd_widgets.views.figure import Plots
-from kd_widgets.views.layout import Edits, Notice, box, button, entry, formula, show, text
+from kd_widgets.views.markup import formula, text
+from kd_widgets.views.parts import Edits, Notice, box, button, entry, show
 from kd_widgets.views.questions import Questions
 from kd_widgets.views.slicer import Slicer
 
@@ -27,33 +25,10 @@ _PAST_THE_LIMIT = (
 )
 
 
-def is_saved_run(source: object) -> bool:
-    return isinstance(source, str | PathLike) and Path(source).suffix == ".kd"
-
-
-def offer_run(runner: Runner, notice: Notice, path: Path) -> None:
-    search = kd.DLGA.load(path)
-
-    def reopen() -> None:
-        runner.open(search)
-        notice.say(f"Reopened {path.name} at generation {search.generation}.")
-
-    _unless_work_is_lost(runner, notice, f"Discard it and reopen {path.name}", reopen)
-
-
-def _unless_work_is_lost(
-    runner: Runner, notice: Notice, label: str, act: Callable[[], None]
-) -> None:
-    if runner.unsaved:
-        notice.ask("This would replace the present run, which is not saved.", label, act)
-    else:
-        act()
-
-
 class DataPage(Page):
     def build(self) -> list[w.Widget]:
-        self.example = w.Dropdown(options=[("choose…", ""), *zip(*[kd.EXAMPLES] * 2, strict=True)])
-        self.example.description = "Example"
+        examples = [("choose…", ""), *((title, title) for title in kd.EXAMPLES)]
+        self.example = w.Dropdown(options=examples, description="Example")
         self.upload = w.FileUpload(description="Upload", multiple=True)
         self.path = entry("Path", "run.csv, data.mat, run.kd", self._open_path)
         self.questions, self.notice = Questions(self._load), Notice()
@@ -103,8 +78,7 @@ class DataPage(Page):
     def choose(self, source: Any, needs: dict[str, Any] | None = None) -> None:
         """Read anything that `kd.load` takes, and ask about what is ambiguous."""
         if is_saved_run(source):
-            with self.notice.during("Reading…"):
-                offer_run(self.runner, self.notice, Path(source))
+            self.reopen(Path(source))
         else:
             self._start(source, needs)
             self._load()
@@ -173,8 +147,7 @@ class DataPage(Page):
                 dataset = replace(dataset.with_noise(noise), name=name)
             dataset = dataset.subsample(count) if count else dataset
             self._show(dataset)
-            label = "Discard it and use these data"
-            _unless_work_is_lost(self.runner, self.notice, label, lambda: self._use(dataset))
+            self.unless_work_is_lost("Discard it and use these data", lambda: self._use(dataset))
 
     def _use(self, dataset: kd.PDEDataset) -> None:
         config, (source, needs) = self.runner.config, self._used

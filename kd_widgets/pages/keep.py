@@ -11,9 +11,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import ipywidgets as w
 
 import kd_engine as kd
-from kd_widgets.pages.data import offer_run
 from kd_widgets.pages.page import Page, WhenJudged
-from kd_widgets.views.layout import Notice, box, button, download, entry, heading, text
+from kd_widgets.views.markup import download, text
+from kd_widgets.views.parts import Notice, box, button, entry, heading
 
 # The newer clipboard interface is missing wherever Jupyter is served without HTTPS.
 _COPY = (
@@ -24,7 +24,7 @@ _COPY = (
 
 class KeepPage(Page):
     def build(self) -> list[w.Widget]:
-        self.copies, self.notice = w.HTML().add_class("kd-copies"), Notice()
+        self.copies, self.notice = w.HTML(), Notice()
         self.links: dict[str, w.HTML] = {}
         rows = []
         for label, ending, purpose, make in (
@@ -103,8 +103,7 @@ class KeepPage(Page):
                 write()
 
     def _reopen(self) -> None:
-        with self.notice.during("Reading…"):
-            offer_run(self.runner, self.notice, self._file)
+        self.reopen(self._file)
 
 
 def _copy(label: str, content: str) -> str:

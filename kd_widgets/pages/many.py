@@ -9,7 +9,8 @@ import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.pages.page import Page
-from kd_widgets.views.layout import Notice, box, button, download, entry, show, table, text
+from kd_widgets.views.markup import download, table, text
+from kd_widgets.views.parts import Notice, box, button, entry, show
 
 _MOST_ROWS = 30
 _NEVER_VARIED = ("seed", "answer", "device")
@@ -78,7 +79,7 @@ class ManyRunsPage(Page):
             asked = {
                 "data": runner.search.dataset,
                 "config": runner.config.replace(answer=None),  # Or every run would agree with it.
-                "generations": runner.planned or runner.generations,
+                "generations": runner.horizon,
                 "seeds": self.seeds.value,
                 "resample": self.resample.value or None,
                 "vary": {row.setting.name: row.several(self.values.value)} if row else {},
@@ -110,8 +111,9 @@ class ManyRunsPage(Page):
                 with self.runner.lock:
                     self.refresh()
             if sweep.runs:
-                rows = sweep.to_pandas().to_csv(index=False)
-                self.link.value = download("runs.csv", rows.encode())
+                # A spreadsheet would take a name that starts so for a formula.
+                rows = sweep.to_pandas().replace(r"^(?=[-+=@\t\r])", "'", regex=True)
+                self.link.value = download("runs.csv", rows.to_csv(index=False).encode())
         with self.runner.lock:
             self.driver = None
             self.refresh()

@@ -23,12 +23,8 @@ class OverviewPage(Page):
             title = f"{view.data.name}: {len(view.data):,} points{view.where}"
             self._dataset, self._field = dataset, kd.plots.measurements(view, title)
         if (record.losses, record.kept_update) != self._losses:
-            self._losses, self._training = (
-                (record.losses, record.kept_update),
-                kd.plots.training(record),
-            )
-        convergence = kd.plots.convergence(record, runner.planned or runner.generations)
+            self._losses = record.losses, record.kept_update
+            self._training = kd.plots.training(record)
+        convergence = kd.plots.convergence(record, runner.horizon)
         self.plots.present(self._field, self._training, convergence)
-        equations = runner.snapshot.equations if runner.snapshot else ()
-        equations = (*runner.judged.equations.values(),) if runner.judged else equations
-        self.curves.present(*(kd.plots.curves(equation, dataset) for equation in equations))
+        self.curves.present(*(kd.plots.curves(equation, dataset) for equation in runner.equations))

@@ -1,15 +1,25 @@
 """What the tabs have in common."""
 
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
 import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.runner import Runner
-from kd_widgets.views.layout import Notice, show
+from kd_widgets.views.parts import Notice, show
 from kd_widgets.views.settings import SettingsPanel
+
+
+def is_saved_run(source: object) -> bool:
+    return isinstance(source, str | PathLike) and Path(source).suffix == ".kd"
 
 
 class Page(w.VBox):
     """A tab. `build` makes its parts once, and `refresh` brings them up to date with the runner."""
+
+    notice: Notice  # Of a page that has one.
 
     def __init__(self, runner: Runner, settings: SettingsPanel) -> None:
         self.runner, self.settings = runner, settings
@@ -21,6 +31,21 @@ class Page(w.VBox):
 
     def refresh(self) -> None:
         raise NotImplementedError
+
+    def reopen(self, path: Path) -> None:
+        def take_up() -> None:
+            self.runner.open(search)
+            self.notice.say(f"Reopened {path.name} at generation {search.generation}.")
+
+        with self.notice.during("Reading…"):
+            search = kd.DLGA.load(path)
+            self.unless_work_is_lost(f"Discard it and reopen {path.name}", take_up)
+
+    def unless_work_is_lost(self, label: str, act: Callable[[], None]) -> None:
+        if self.runner.unsaved:
+            self.notice.ask("This would replace the present run, which is not saved.", label, act)
+        else:
+            act()
 
 
 class WhenJudged(w.VBox):

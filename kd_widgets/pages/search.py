@@ -5,7 +5,8 @@ import ipywidgets as w
 import kd_engine as kd
 from kd_widgets.pages.page import Page
 from kd_widgets.views.figure import Plots
-from kd_widgets.views.layout import Edits, box, heading, show, table, text
+from kd_widgets.views.markup import table, text
+from kd_widgets.views.parts import Edits, box, heading, show
 
 
 class SearchPage(Page):
@@ -27,9 +28,7 @@ class SearchPage(Page):
         if runner.dataset is not None:
             self.tokens.value = text(f"In use: {', '.join(runner.search.library)}", "kd-help")
         figures = kd.plots.spread, kd.plots.diversity, kd.plots.complexity
-        self.plots.present(
-            *(plot(record, runner.planned or runner.generations) for plot in figures)
-        )
+        self.plots.present(*(plot(record, runner.horizon) for plot in figures))
         show(self.past, record.generations)
         with self._edits, self.slider.hold_sync():
             self.slider.max = max(1, len(record.generations))

@@ -51,5 +51,6 @@ class Tabs(w.Tab):
             holder = self.children[index]
             if not holder.children:
                 holder.children = [PAGES[self.titles[index]](self.runner, self.settings)]
-            holder.children[0].refresh()
+            if self.runner.status != "closed":  # It might make parts that nothing would close.
+                holder.children[0].refresh()
             return holder.children[0]

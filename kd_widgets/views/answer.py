@@ -6,7 +6,8 @@ import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.runner import Runner
-from kd_widgets.views.layout import box, formula, show, text
+from kd_widgets.views.markup import formula, text, verdict
+from kd_widgets.views.parts import box, show
 
 
 class EquationCard(w.VBox):
@@ -32,22 +33,19 @@ class AnswerView(w.VBox):
         self._refresh()
 
     def _refresh(self, change: object = None) -> None:
-        snapshot, result = self.runner.snapshot, self.runner.judged
+        equations, result = self.runner.equations, self.runner.judged
         latest = next(reversed(self.runner.record.generations), None)
-        equations = snapshot.equations if snapshot else ()
         if result:
+            several = len(equations) > 1
             title = "Your equation" if result.config.answer else "Recommended equation"
-            title, equations = (
-                title + "s" * (len(result.findings) > 1),
-                (*result.equations.values(),),
-            )
-            note = f"Noise about {kd.format_number(100 * result.noise, 2)}%. {_nmse(result.nmse)}"
+            title, note = title + "s" * several, result.findings[0].note
             self.evidence.value = "".join(
-                verdict(finding, named=len(result.findings) > 1) + finding.terms._repr_html_()
+                verdict(finding, named=several) + finding.terms._repr_html_()
                 for finding in result.findings
             )
         elif latest:
-            title, note = "Recommended so far", _nmse(latest.nmse)
+            title = "Recommended so far"
+            note = f"NMSE {kd.format_number(latest.nmse, 2)}. {kd.NMSE_CAVEAT}"
         elif equations:
             title, note = "Provisional equation", "A first look, while the surrogate still learns."
         else:
@@ -61,13 +59,3 @@ class AnswerView(w.VBox):
         if latest:
             note = f"Fitness {kd.format_number(latest.best_fitness, 3)}: NMSE plus epsilon a token."
             self.fittest.present(f"Fittest at epsilon = {latest.epsilon:g}", fittest, note)
-
-
-def _nmse(nmse: float) -> str:
-    return f"NMSE {kd.format_number(nmse, 2)}. {kd.NMSE_CAVEAT}"
-
-
-def verdict(finding: kd.Finding, *, named: bool = False) -> str:
-    badge = text(finding.verdict.replace("_", " "), f"kd-verdict kd-{finding.verdict}")
-    side = text(finding.equation.lhs, "kd-title") * named
-    return f"<div>{side} {badge} {text(finding.reason)}</div>"

@@ -12,9 +12,10 @@ from matplotlib.colors import to_hex
 from matplotlib.image import imsave
 
 import kd_engine as kd
-from kd_widgets.notebook import close_parts
-from kd_widgets.views.layout import refill, show, text
+from kd_widgets.views.markup import text
+from kd_widgets.views.parts import close_parts, refill, show
 
+_CLEAR = {"translate": "-4px"}  # Of the ticks at the ends, which would strike the numbers through.
 _MARKS: dict[str, tuple[str, type, dict[str, Any]]] = {  # A symbol for the key, and the mark.
     "line": ("━", bq.Lines, {}),
     "dashed": ("╍", bq.Lines, {"line_style": "dashed"}),
@@ -35,7 +36,7 @@ class Panel(w.Box):
         self.scales = {"x": bq.LinearScale(allow_padding=False), "y": y(allow_padding=False)}
         self.axes = (
             bq.Axis(scale=self.scales["x"], label_offset="34px", grid_lines="none"),
-            bq.Axis(scale=self.scales["y"], label_offset="52px", side="left"),
+            bq.Axis(scale=self.scales["y"], label_offset="52px", side="left", tick_style=_CLEAR),
         )
         self.figure = bq.Figure(
             axes=list(self.axes),

@@ -7,7 +7,8 @@ import ipywidgets as w
 import traitlets as t
 
 import kd_engine as kd
-from kd_widgets.views.layout import box, refill, show, text
+from kd_widgets.views.markup import labelled, text
+from kd_widgets.views.parts import box, refill, show
 
 
 class Questions(w.VBox):
@@ -69,13 +70,14 @@ class _Ticks(w.Box):
     value = t.Tuple()
 
     def __init__(self, labels: list[str]) -> None:
-        super().__init__([w.Checkbox(description=label, indent=False) for label in labels])
+        self._ticks = {label: w.Checkbox(indent=False, **labelled(label)) for label in labels}
+        super().__init__(list(self._ticks.values()))
         self.add_class("kd-row")
         for tick in self.children:
             tick.observe(self._read, "value")
 
     def _read(self, change: object) -> None:
-        self.value = tuple(tick.description for tick in self.children if tick.value)
+        self.value = tuple(label for label, tick in self._ticks.items() if tick.value)
 
 
 def _menu(question: kd.Question) -> w.DOMWidget:

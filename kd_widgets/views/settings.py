@@ -1,14 +1,15 @@
 """The config panel, derived from the declarations of the settings."""
 
 import re
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
-import traitlets as t
 
 import kd_engine as kd
 from kd_widgets.runner import Runner
-from kd_widgets.views.layout import box, heading, show, text
+from kd_widgets.views.markup import text
+from kd_widgets.views.parts import Edits, box, heading, show
 
 _GROUPS = {"search": "Search", "equation": "Form of the equation", "surrogate": "Surrogate"}
 _LOCKED = "Locked: this run's work depends on it. Reset to change it."
@@ -85,11 +86,9 @@ class SettingRow(w.VBox):
 class SettingsPanel(w.VBox):
     """An entry that the engine refuses stays in its control, over the reason, until mended."""
 
-    refusal = t.Unicode(help="The name of the setting whose entry was refused")
-
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
-        self._busy, self._body = False, w.VBox()
+        self._edits, self._body = Edits(), w.VBox()
         # An Accordion would not open from the keyboard.
         toggle = w.ToggleButton(description="Settings", icon="sliders").add_class("kd-unfold")
         toggle.observe(lambda change: show(self._body, change.new and self.rows), "value")
@@ -115,16 +114,15 @@ class SettingsPanel(w.VBox):
         self._show_config()
         self._lock()
         for name, row in self._rows.items():
-            row.control.observe(lambda _, name=name: self._apply(name), "value")
+            self._edits.watch(row.control, partial(self._apply, name))
         self.runner.observe(self._show_config, ["config", "dataset"])
         self.runner.observe(self._lock, "status")
 
     def _show_config(self, change: object = None) -> None:
-        if not self._busy:  # Or it would rewrite what the user is typing.
-            self._busy = True
-            for name, row in self.rows.items():
-                row.write(getattr(self.runner.config, name))
-            self._busy = False
+        if not self._edits.depth:  # Or it would rewrite what the user is typing.
+            with self._edits:
+                for name, row in self.rows.items():
+                    row.write(getattr(self.runner.config, name))
             self._report("", None)
         if self.runner.dataset is not None and self.runner.config.library is None:
             self.rows["library"].control.placeholder = ", ".join(self.runner.search.library)
@@ -132,24 +130,20 @@ class SettingsPanel(w.VBox):
     def _lock(self, change: object = None) -> None:
         for row in self.rows.values():
             row.lock(self.runner.status != "ready")
-        if self.refusal and self.runner.status == "running":
+        if self.runner.refusal and self.runner.status == "running":
             self._show_config()  # A program started the run: show the settings that it has.
 
     def _apply(self, edited: str) -> None:
-        if self._busy:
-            return
-        self._busy = True
-        try:
-            self.runner.update(**{name: row.read() for name, row in self.rows.items()})
-        except ValueError as error:
-            # An entry that was refused before may be the one that is refused again.
-            self._report(self.refusal if str(error) == self._reason else edited, error)
-        else:
-            self._report("", None)
-        finally:
-            self._busy = False
+        with self.runner.lock, self._edits:
+            try:
+                self.runner.update(**{name: row.read() for name, row in self.rows.items()})
+            except ValueError as error:
+                # An entry that was refused before may be the one that is refused again.
+                self._report(self.runner.refusal if str(error) == self._reason else edited, error)
+            else:
+                self._report("", None)
 
     def _report(self, refused: str, error: ValueError | None) -> None:
-        self.refusal, self._reason = refused, str(error)
+        self.runner.refusal, self._reason = refused, str(error)
         for name, row in self.rows.items():
             row.refuse(error if name == refused else None)

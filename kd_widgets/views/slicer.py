@@ -6,7 +6,8 @@ from itertools import combinations
 import ipywidgets as w
 
 import kd_engine as kd
-from kd_widgets.views.layout import refill
+from kd_widgets.views.markup import labelled
+from kd_widgets.views.parts import refill
 
 
 class Slicer(w.Box):
@@ -62,8 +63,8 @@ class Slicer(w.Box):
             self.sliders[axis] = w.SelectionSlider(
                 options=[(view.number(axis, stop), stop) for stop in stops],
                 value=stops[start],
-                description=view.raster.label(axis),
                 continuous_update=self._preview,
+                **labelled(view.raster.label(axis)),
             ).add_class("kd-slider")
             self.sliders[axis].observe(lambda _: self._changed(), "value")
         refill(self, *self._choices.values(), *self.sliders.values())

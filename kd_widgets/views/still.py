@@ -12,7 +12,7 @@ from IPython.display import DisplayHandle
 import kd_engine as kd
 from kd_widgets.notebook import BACKGROUND, variable_of
 from kd_widgets.runner import Runner
-from kd_widgets.views.layout import formula, text
+from kd_widgets.views.markup import formula, text
 
 _HEAD_START = 1.5  # Seconds.
 
@@ -75,8 +75,7 @@ class Still:
             self._handle.update(self._bundle(), raw=True)
 
     def _bundle(self) -> dict[str, str]:
-        result, snapshot = self.runner.judged, self.runner.snapshot
-        equations = snapshot.equations if snapshot else ()
+        result, equations = self.runner.judged, self.runner.equations
         if result:
             html, plain = result._repr_html_(), repr(result)
         else:

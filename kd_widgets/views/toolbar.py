@@ -4,7 +4,8 @@ import ipywidgets as w
 import traitlets as t
 
 from kd_widgets.runner import Runner
-from kd_widgets.views.layout import box, button, cause, show, text
+from kd_widgets.views.markup import text
+from kd_widgets.views.parts import box, button, cause, show
 
 _PACES = (1, 2, 5, 10, 20, None)
 _PHASES = {
@@ -17,8 +18,6 @@ _PHASES = {
 
 
 class Toolbar(w.VBox):
-    refusal = t.Unicode(help="The setting whose entry was refused")
-
     def __init__(self, runner: Runner) -> None:
         self.runner = runner
         self.run = button("Run", "play", "Train the surrogate, then evolve equations", runner.run)
@@ -38,8 +37,6 @@ class Toolbar(w.VBox):
         self.line = w.HTML().add_class("kd-status")
         self.problem = w.HTML().add_class("kd-error")
         buttons = self.run, self.pause, self.step, self.reset
-        for each in buttons:
-            each.add_class("kd-button")
         super().__init__(
             [
                 box("kd-row", *buttons, self.generations, self.pace),
@@ -48,8 +45,7 @@ class Toolbar(w.VBox):
             ]
         )
         runner.observe(self._show_pace, "pace")
-        runner.observe(self._refresh, ["status", "record", "dataset"])
-        self.observe(self._refresh, "refusal")
+        runner.observe(self._refresh, ["status", "record", "dataset", "refusal"])
         self._refresh()
 
     def _reset(self) -> None:
@@ -67,7 +63,7 @@ class Toolbar(w.VBox):
     def _refresh(self, change: object = None) -> None:
         status, snapshot, error = self.runner.status, self.runner.snapshot, self.runner.error
         self.run.description = {"paused": "Resume", "finished": "Continue"}.get(status, "Run")
-        self.step.disabled = bool(self.refusal) or self.runner.dataset is None
+        self.step.disabled = bool(self.runner.refusal) or self.runner.dataset is None
         self.run.disabled = status == "running" or self.step.disabled
         self.pause.disabled = status != "running"
         undo = self.runner.can_undo_reset
@@ -77,8 +73,8 @@ class Toolbar(w.VBox):
         activity = "Press Run to find the equation" if status == "ready" else "Starting"
         if self.runner.dataset is None:
             activity = "Choose data below"
-        elif self.refusal:
-            activity = f"Mend the setting {self.refusal} first"
+        elif self.runner.refusal:
+            activity = f"Mend the setting {self.runner.refusal} first"
         elif snapshot is not None:
             phase, done, total = snapshot.phase, snapshot.done, snapshot.total
             if phase == "search" or (phase == "refinement" and done == total):

@@ -51,6 +51,11 @@ def test_terms_and_equations_are_counted_by_dataset_and_left_hand_side(run):
     assert runs[-1].cells()["equation"] == "u_t = v; v_t = -u"
 
 
+def test_equal_coefficients_keep_their_digits_in_the_range(run):
+    (row,) = count_terms([run(u_t={"u_xx": 1.001})] * 2)
+    assert row.cells()["range"] == "1.001 to 1.001"
+
+
 def test_a_varying_coefficient_is_counted_apart_and_compared_along_its_axis(run):
     curves = [kd.Curve("x", (0, 1), (level, 1)) for level in (1, 3, 2)]
     runs = [run(u_t={"u_x": c}) for c in [*curves, 2.0]]

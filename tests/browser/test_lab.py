@@ -175,6 +175,32 @@ def test_from_a_file_to_a_report_through_every_tab(lab, heat, tmp_path):
     report.close()
 
 
+LONG_NAMES = """
+import numpy as np, kd_engine as kd; from kd_widgets import KDWidget
+x, t, name = np.linspace(0, 3, 30), np.linspace(0, 2, 20), "temperature"
+u = np.sin(x[:, None] ** 2 - t)
+data = kd.PDEDataset.from_arrays({"x": x, "t": t}, {name: u}, units={"t": "$a$"})
+answer = "u_t = u*u_x + u*u_xx + u_x*u_xx + u_xxx".replace("u", name)
+KDWidget(data, generations=1, surrogate_max_epochs=100, answer=answer)"""
+LINE_STARTS = """parts => parts.filter((part, i) =>
+  i && part.getBoundingClientRect().left < parts[i - 1].getBoundingClientRect().left
+).map(part => part.dataset.latex)"""
+
+
+def test_names_stay_text_and_an_equation_wraps_between_its_terms(lab):
+    run_cell(lab, 0, LONG_NAMES)
+    press(lab, "Run")
+    expect(lab.locator(".kd-recommended")).to_contain_text("Your equation")
+    open_tab(lab, "Data")
+    expect(lab.locator(".kd-slider label").last).to_have_text("t ($a$)")
+    for width in (1000, 1100, 1200):
+        lab.set_viewport_size({"width": width, "height": 1300})
+        parts = lab.locator(".kd-recommended mjx-math > :not(mjx-break, mjx-mstyle)")
+        starts = set(parts.evaluate_all(LINE_STARTS))
+        assert starts
+        assert starts <= {"+", "-"}
+
+
 def test_a_reload_keeps_the_run_and_a_saved_notebook_keeps_the_answer(lab, tmp_path):
     status, root = lab.locator(".kd-status"), tmp_path / "root"
     made = "KDWidget(kd.load_burgers(), generations=3, surrogate_max_epochs=400)"

@@ -1,5 +1,7 @@
 """Find a widget's parts as a user would: by their labels and their words."""
 
+import re
+
 import ipywidgets as w
 
 
@@ -10,7 +12,10 @@ def parts(widget):
 
 
 def control(widget, label):
-    return next(part for part in parts(widget) if getattr(part, "description", "") == label)
+    def words(part):
+        return re.sub("<[^>]*>", "", getattr(part, "description", ""))
+
+    return next(part for part in parts(widget) if words(part) == label)
 
 
 def shown(widget, kind=w.HTML | w.HTMLMath):

@@ -14,7 +14,7 @@ from .looking import control, shown
 @pytest.fixture
 def widget(make, heat, tiny):
     x, t, u = heat
-    data = kd.PDEDataset.from_arrays({"x": x, "t": t}, {"u": u}, "u_t", "<rod>")
+    data = kd.PDEDataset.from_arrays({"x": x, "t": t}, {"u": u}, "u_t", "=<rod>")
     return make(data, generations=2, pace=None, library=["u", "u_x", "u_xx"], **tiny)
 
 
@@ -46,12 +46,13 @@ def test_the_answer_is_counted_for_each_value_of_a_setting(widget, on_a_thread):
     page.bar.observe(lambda change: counts.append(change.new), "value")
     start(page).join()
     assert counts == [1, 2, 3, 4]
-    assert "Done · 4 of 4 runs of &lt;rod&gt;" in words(page)
+    assert "Done · 4 of 4 runs of =&lt;rod&gt;" in words(page)
     assert all(len(run.result.dataset) == 1200 for run in page.sweep.runs)
     same = sum(list(run.result.equation.terms) == ["u_xx"] for run in page.sweep.runs)
     assert re.findall(r"\] (\d) of 2", words(page)) == ["0", str(same)]
     assert all(row.equation.latex() in shown(page) for row in page.sweep.equations)
-    assert len(b64decode(re.search(r'base64,([^"]*)', page.link.value)[1]).splitlines()) == 5
+    _, *rows = b64decode(re.search(r'base64,([^"]*)', page.link.value)[1]).decode().splitlines()
+    assert [row.split(",")[0] for row in rows] == ["'=<rod>"] * 4
 
 
 def test_cancel_keeps_the_finished_runs_and_start_does_the_rest(widget, on_a_thread):

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 from base64 import b64decode
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from zipfile import ZipFile
 
@@ -102,6 +103,13 @@ def test_the_slider_goes_back_through_the_leaders(finished):
     assert all(leader.equation.latex() in page.leaders.value for leader in first.leaders)
     page.follow.value = True
     assert "in generation 8" in page.leaders.value
+
+
+def test_a_move_of_the_slider_counts_while_the_worker_redraws(finished):
+    page = finished.tabs.page("Search")
+    with page._edits, ThreadPoolExecutor(1) as user:
+        user.submit(setattr, page.slider, "value", 2).result()
+    assert "in generation 2" in page.leaders.value
 
 
 def test_pick_type_adopt_ban_and_undo(finished):

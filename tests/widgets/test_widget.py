@@ -1,6 +1,9 @@
 import asyncio
+import gc
 import signal
 import threading
+import weakref
+from unittest.mock import Mock
 
 import ipywidgets as w
 import pytest
@@ -140,6 +143,45 @@ def test_close_leaves_no_worker_and_no_parts(burgers):
     assert len(_instances) == before
     with pytest.raises(ValueError, match="closed"):
         widget.run()
+
+
+def test_a_closed_widget_shows_its_result(finished, capsys):
+    finished.close()
+    finished._ipython_display_()
+    assert str(finished.result.equation) in capsys.readouterr().out
+
+
+def test_a_cell_closes_its_earlier_widget_and_keeps_no_closed_one(burgers, monkeypatch):
+    def run_cell(execution):
+        shell = Mock()
+        shell.kernel.get_parent.return_value = {
+            "metadata": {"cellId": "cell"},
+            "header": {"msg_id": execution},
+        }
+        monkeypatch.setattr("kd_widgets.notebook.get_ipython", lambda: shell)
+        return KDWidget(burgers)
+
+    first, second = run_cell("1"), weakref.ref(run_cell("2"))
+    assert (first.status, second().status) == ("closed", "ready")
+    second().close()
+    gc.collect()
+    assert second() is None
+
+
+def test_an_observer_may_close_the_widget(make, trained):
+    widget = make(trained.restart(), pace=None)
+    widget.observe(lambda _: (widget.update(epsilon=0.5), widget.close()), "generation")
+    widget.run()
+    assert len(widget.wait().record.generations) == 1
+
+
+def test_a_reopened_run_has_the_judged_equation(finished, make, tmp_path):
+    finished.update(answer="u_t = u_xx")
+    result = finished.wait()
+    finished.save(tmp_path / "run.kd")
+    reopened = make(tmp_path / "run.kd")
+    reopened.wait()
+    assert reopened.equation == result.equation
 
 
 def test_names_stay_text(heat):

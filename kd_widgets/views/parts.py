@@ -1,14 +1,13 @@
-"""Boxes, buttons and text that take their looks from `style.css`."""
+"""Boxes, buttons and notices that take their looks from `style.css`."""
 
-from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from html import escape
+from typing import Any
 
 import ipywidgets as w
 
-import kd_engine as kd
-from kd_widgets.notebook import close_parts
+from kd_widgets.views.markup import text
 
 
 def box(css_class: str, *children: w.Widget) -> w.Box:
@@ -22,35 +21,19 @@ def refill(parent: w.Box, *children: w.Widget) -> None:
     close_parts(dropped)
 
 
+def close_parts(value: Any) -> None:
+    """Close every widget that `value` holds. ipywidgets keeps each alive until it is closed."""
+    if isinstance(value, w.Widget) and value.comm is not None:
+        parts = [getattr(value, key) for key in value.keys]
+        w.Widget.close(value)
+        close_parts(parts)
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            close_parts(part)
+
+
 def show(widget: w.DOMWidget, visible: object) -> None:
     widget.layout.display = None if visible else "none"
-
-
-def text(content: object, css_class: str = "") -> str:
-    """HTML in which anything, the user's names included, stays text, even to MathJax."""
-    return f'<span class="tex2jax_ignore mathjax_ignore {css_class}">{escape(str(content))}</span>'
-
-
-def formula(equation: kd.Equation) -> str:
-    return rf"\({escape(equation.latex(), quote=False)}\)"
-
-
-class _Row(dict[str, str | kd.Equation]):
-    def cells(self) -> dict[str, str | kd.Equation]:
-        return self
-
-
-def table(rows: Iterable[Mapping[str, str | kd.Equation]]) -> str:
-    """HTML for `HTMLMath`. The keys of the first row head the columns."""
-    return kd.Table(map(_Row, rows))._repr_html_()
-
-
-def download(name: str, content: bytes) -> str:
-    address = f"data:application/octet-stream;base64,{b64encode(content).decode()}"
-    size = (
-        f"{len(content) / 1e6:.1f} MB" if len(content) > 1e6 else f"{len(content) // 1000 + 1} kB"
-    )
-    return f'<a download="{escape(name)}" href="{address}">Download {escape(name)}</a> ({size})'
 
 
 def heading(title: str, help: str = "") -> w.HTML:
@@ -74,20 +57,19 @@ def cause(error: Exception) -> str:
     return str(error) if isinstance(error, ValueError | OSError) else repr(error)
 
 
-class Edits:
-    """Tells the user's edits from the page's own, which it makes inside `with edits:`."""
+class Edits(threading.local):
+    """Tells the user's edits from the page's own, which a thread makes inside `with edits:`."""
 
-    def __init__(self) -> None:
-        self._depth = 0
+    depth = 0
 
     def watch(self, control: w.Widget, action: Callable[[], None]) -> None:
-        control.observe(lambda _: None if self._depth else action(), "value")
+        control.observe(lambda _: None if self.depth else action(), "value")
 
     def __enter__(self) -> None:
-        self._depth += 1
+        self.depth += 1
 
     def __exit__(self, *error: object) -> None:
-        self._depth -= 1
+        self.depth -= 1
 
 
 class Notice(w.HBox):
