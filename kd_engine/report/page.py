@@ -14,7 +14,7 @@ from kd_engine.notation.curves import Curve
 from kd_engine.notation.equation import Equation
 from kd_engine.report.drawing import CREATOR, encode, typeset
 from kd_engine.report.plots.panels import HeatMap, Plot
-from kd_engine.results.result import Finding, Result
+from kd_engine.results.result import Result
 from kd_engine.versions import made_with
 
 SHOWN_EXPERIMENTS = 4
@@ -50,16 +50,12 @@ def _raw(result: Result) -> dict[str, Any]:
     return {
         "dataset": result.dataset.name,
         "verdict": result.verdict,
-        "findings": list(map(_finding, result.findings)),
+        "findings": [{"latex": f.equation.latex()} | vars(f) for f in result.findings],
         "outliers": result.outliers,
         "generations": len(result.record.generations),
         "changes": result.record.changes,
         "config": asdict(result.config),
     }
-
-
-def _finding(finding: Finding) -> dict[str, Any]:
-    return {"latex": finding.equation.latex()} | vars(finding)
 
 
 def _plain(value: Any) -> Any:

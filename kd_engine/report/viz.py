@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from kd_engine.report.plots import every_plot
+from kd_engine.report.plots import Figures
 from kd_engine.results.result import Result
 
 _FORMATS = ("svg", "pdf", "png")
@@ -40,7 +40,7 @@ class VizEngine:
         if not isinstance(result, Result):
             raise ValueError(f"Expected a Result, not {result!r:.80}. Give model.result_.")
         files, embedded = dict[str, bytes](), []
-        for name, plot in every_plot(result, SHOWN_EXPERIMENTS):
+        for name, plot in Figures(result).every(SHOWN_EXPERIMENTS):
             figure = figure_of(plot)
             drawn = {suffix: encode(figure, suffix) for suffix in {"svg", *self.formats}}
             files |= {f"{name}.{suffix}": drawn[suffix] for suffix in self.formats}

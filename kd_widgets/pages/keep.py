@@ -6,6 +6,7 @@ from functools import partial
 from html import escape
 from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import ipywidgets as w
@@ -22,19 +23,34 @@ _COPY = (
 )
 
 
+def _report(search: kd.DLGA, file: BinaryIO) -> None:
+    file.write(kd.VizEngine(formats=()).files(search.result())["report.html"])
+
+
+def _figures(search: kd.DLGA, file: BinaryIO) -> None:
+    files = kd.VizEngine(formats=("pdf", "svg", "png")).files(search.result())
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+
+
+_Writer = Callable[[kd.DLGA, BinaryIO], None]
+_FILES: dict[str, tuple[str, str, _Writer]] = {
+    "Report": (".html", "One page with every figure. It works offline.", _report),
+    "Figures": ("_figures.zip", "Each as PDF, SVG and PNG.", _figures),
+    "Notebook": (".ipynb", "It holds the data, and repeats this run.", kd.export_notebook),
+    "Saved run": (".kd", "To reopen and take further.", kd.DLGA.save),
+}
+
+
 class KeepPage(Page):
     def build(self) -> list[w.Widget]:
         self.copies, self.notice = w.HTML(), Notice()
         self.links: dict[str, w.HTML] = {}
         rows = []
-        for label, ending, purpose, make in (
-            ("Report", ".html", "One page with every figure. It works offline.", self._report),
-            ("Figures", "_figures.zip", "Each as PDF, SVG and PNG.", self._figures),
-            ("Notebook", ".ipynb", "It holds the data, and repeats this run.", self._notebook),
-            ("Saved run", ".kd", "To reopen and take further.", self._run),
-        ):
+        for label, (ending, purpose, write) in _FILES.items():
             link = self.links[purpose] = w.HTML()
-            action = partial(self._prepare, link, ending, make)
+            action = partial(self._prepare, link, ending, write)
             maker = button(label, "file-o", "Make the file", action).add_class("kd-maker")
             rows.append(box("kd-row", maker, link))
         title = heading("Download", "A button makes the file, and its link appears beside it.")
@@ -64,30 +80,14 @@ class KeepPage(Page):
         path = Path(self.path.value.strip() or self.path.placeholder).expanduser()
         return path if path.suffix == ".kd" else Path(f"{path}.kd")
 
-    def _prepare(self, link: w.HTML, ending: str, make: Callable[[kd.Result], bytes]) -> None:
+    def _prepare(self, link: w.HTML, ending: str, write: _Writer) -> None:
         before, link.value = link.value, text("Making it…")
         with self.notice.during(""), self.runner.lock:
-            if not (result := self.runner.judged):
+            if not self.runner.judged:
                 raise ValueError("The run has moved on. Let it finish, or press Step.")
-            before = download(self._stem + ending, make(result))
+            write(self.runner.search, file := BytesIO())
+            before = download(self._stem + ending, file.getvalue())
         link.value = before
-
-    def _report(self, result: kd.Result) -> bytes:
-        return kd.VizEngine(formats=()).files(result)["report.html"]
-
-    def _figures(self, result: kd.Result) -> bytes:
-        with ZipFile(file := BytesIO(), "w", ZIP_DEFLATED) as archive:
-            for name, content in kd.VizEngine(formats=("pdf", "svg", "png")).files(result).items():
-                archive.writestr(name, content)
-        return file.getvalue()
-
-    def _notebook(self, result: kd.Result) -> bytes:
-        kd.export_notebook(self.runner.search, file := BytesIO())
-        return file.getvalue()
-
-    def _run(self, result: kd.Result) -> bytes:
-        self.runner.search.save(file := BytesIO())
-        return file.getvalue()
 
     def _save(self) -> None:
         path = self._file

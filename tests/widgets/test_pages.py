@@ -141,10 +141,10 @@ def test_check_shows_the_forward_solution_or_why_there_is_none(finished):
     assert "differs from the measurements by" in shown(page)
     assert sum(isinstance(part, bq.Figure) for part in parts(page)) == 4
     for check, title in (("Both sides", "Prediction − surrogate"), ("Surrogate", "Surrogate −")):
-        page.check.value = check
+        page.check.label = check
         page.drawing.result()
         assert title in shown(page)
-    page.check.value = "Forward solution"
+    page.check.label = "Forward solution"
     finished.update(answer="u_t = u_tt")
     finished.wait()
     page.drawing.result()

@@ -19,7 +19,7 @@ _UNCLIPPED = 0.995  # Of a difference. A few pixels at the edges would wash out 
 def measurements(view: Slice, title: str = "") -> Plot:
     title = title or f"Measured {view.field}{view.where}"
     caption = f"Each pixel shows the nearest of the {len(view.data):,} samples. Gaps are grey."
-    return Plot(title, caption, _on_one_scale(_label(view), {title: view.raster}))
+    return Plot(title, caption, _on_one_scale(view.label, {title: view.raster}))
 
 
 def profile(view: Slice, position: float = 0) -> Plot:
@@ -29,7 +29,7 @@ def profile(view: Slice, position: float = 0) -> Plot:
     dots = series("", "dots", BLUE, points[:, view.data.axes.index(view.across[0])], values)
     reach = float(np.nanmin(view.raster.values)), float(np.nanmax(view.raster.values))
     axis = view.raster.label(view.across[0])
-    chart = Chart(title, axis, _label(view), (dots,), x_reach=view.raster.ranges[0], y_reach=reach)
+    chart = Chart(title, axis, view.label, (dots,), x_reach=view.raster.ranges[0], y_reach=reach)
     return Plot(title, f"The samples of {title}.", (chart,))
 
 
@@ -101,11 +101,11 @@ def _profiles(view: Slice, solved: Function) -> Chart:
         lines.append(series(label, "line", colour, cut[:, along], solved(cut)))
         lines.append(series("", "dots", colour, points[::every, along], values[::every]))
     axis = view.raster.label(view.across[0])
-    return Chart("Solution (lines) and samples (dots)", axis, _label(view), tuple(lines))
+    return Chart("Solution (lines) and samples (dots)", axis, view.label, tuple(lines))
 
 
 def _beside_the_data(view: Slice, name: str, model: Function) -> tuple[HeatMap, ...]:
-    label, pictures = _label(view), {"Measurements": view.raster, name: view.picture(model)}
+    label, pictures = view.label, {"Measurements": view.raster, name: view.picture(model)}
     difference = _difference(f"{name} − measurements", label, view.misfit(model))
     return *_on_one_scale(label, pictures), difference
 
@@ -125,10 +125,6 @@ def _difference(title: str, label: str, picture: Raster) -> HeatMap:
     sizes = np.abs(picture.values[np.isfinite(picture.values)])
     reach = (float(np.quantile(sizes, _UNCLIPPED)) if sizes.size else 0) or 1.0
     return HeatMap(title, label, picture, (-reach, reach), signed=True)
-
-
-def _label(view: Slice) -> str:
-    return view.raster.label(view.field)
 
 
 def _read(result: Result, view: Slice, points: np.ndarray, tokens: list[Token]) -> np.ndarray:

@@ -32,6 +32,7 @@ class Slice:
         self.dataset, self.experiment = dataset, experiment
         self.data, self.field = dataset.experiments[experiment], self.raster.field
         self.across = [axis for axis in self.raster.axes if axis]
+        self.label = self.raster.label(self.field)
 
     @property
     def where(self) -> str:
