@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from kd_engine.data.checks import check_counts, check_size, left_hand_sides
 from kd_engine.data.cloud import Cloud
-from kd_engine.data.units import elapsed, holds_dates
+from kd_engine.data.times import elapsed, holds_dates
 from kd_engine.notation.tokens import Names
 
 Arrays = dict[str, np.ndarray]
+Parts = dict[str, tuple[str, str]]
+"""The names of the real and the imaginary part of each complex field."""
 _ROUNDING = 1e-6  # A spectral solver's imaginary residue is far above machine precision.
 
 
@@ -26,83 +28,82 @@ def converted(
     scattered: bool,
 ) -> dict[str, Any]:
     """The attributes of a dataset of one experiment."""
-    convert = Conversion(coords, units)
-    axes, arrays = convert.axes, convert.fields(fields)
-    check_counts(len(axes), len(arrays))
-    names = Names(tuple(axes), tuple(arrays))
-    declared = left_hand_sides(names, lhs, convert.parts)
-    if scattered:
-        _one_shape(axes | arrays, "Give each one entry a point, or use from_arrays for a grid.")
-    positions, gridded = ([*axes.values()], False) if scattered else _grid_or_mesh(axes, arrays)
-    values, bars = [*arrays.values()], [*convert.errors(errors, arrays).values()]
-    if not scattered and not gridded and (found := _find_grid(positions)):
-        (positions, points), gridded = found, True
-        values, bars = ([array.ravel()[points] for array in group] for group in (values, bars))
+    if not isinstance(units, Mapping | None):
+        raise ValueError('units must map names to text, as in units={"x": "mm"}.')
+    labels = {key: str(unit) for key, unit in (units or {}).items()}
+    axes, notes = _arrays(coords, "coords", ()), []
+    for key, array in axes.items():
+        if holds_dates(array):
+            array = elapsed(key, array, labels.setdefault(key, "s"))
+            notes.append(f"{key} held dates or durations, and is counted in {labels[key]}.")
+        axes[key] = _real(key, array)
+    order = tuple(axes) if all(array.ndim == 1 for array in axes.values()) else ()
+    values, parts = _real_fields(_arrays(fields, "fields", order), notes)
+    check_counts(len(axes), len(values))
+    names = Names(tuple(axes), tuple(values))
+    bars = [] if errors is None else _bars(_arrays(errors, "errors", order), parts, values)
     return {
         "names": names,
-        "clouds": (Cloud.of(name, positions, gridded, values, bars),),
-        "declared": declared,
+        "declared": left_hand_sides(names, lhs, parts),
+        "clouds": (_cloud(name, axes, values, bars, scattered),),
         "name": name,
-        "units": convert.units,
-        "notes": tuple(convert.notes),
+        "units": _by_part(labels, parts),
+        "notes": tuple(notes),
     }
 
 
-class Conversion:
-    """Makes float64 arrays, and keeps what it learns on the way: units, notes, complex fields."""
+def _real_fields(fields: Arrays, notes: list[str]) -> tuple[Arrays, Parts]:
+    arrays, parts = {}, {}
+    for name, array in fields.items():
+        if _is_complex(array):
+            real, imaginary = parts[name] = f"{name}_re", f"{name}_im"
+            if real in fields or imaginary in fields:
+                raise ValueError(f"The complex {name!r} needs the name of another field.")
+            arrays[real], arrays[imaginary] = _real(name, array.real), _real(name, array.imag)
+            notes.append(f"{name} is complex, and became {real} and {imaginary}.")
+        else:
+            arrays[name] = _real(name, array)
+            if array.dtype.kind == "c":
+                notes.append(f"The imaginary part of {name} was rounding: dropped.")
+    return arrays, parts
 
-    def __init__(self, coords: Mapping[str, ArrayLike], units: Mapping[str, str] | None) -> None:
-        if not isinstance(units, Mapping | None):
-            raise ValueError('units must map names to text, as in units={"x": "mm"}.')
-        self.units = {name: str(unit) for name, unit in (units or {}).items()}
-        self.notes: list[str] = []
-        self.parts: dict[str, tuple[str, str]] = {}
-        axes = _arrays(coords, "coords", ())
-        self.axes = {name: self._axis(name, array) for name, array in axes.items()}
-        self._order = tuple(axes) if all(array.ndim == 1 for array in axes.values()) else ()
 
-    def _axis(self, name: str, array: np.ndarray) -> np.ndarray:
-        if not holds_dates(array):
-            return _real(name, array)
-        unit = self.units.setdefault(name, "s")
-        self.notes.append(f"{name} held dates or durations, and is counted in {unit}.")
-        return elapsed(name, array, unit)
+def _by_part(by_name: Mapping[str, Any], parts: Parts) -> dict[str, Any]:
+    return {part: value for name, value in by_name.items() for part in parts.get(name, [name])}
 
-    def fields(self, fields: Mapping[str, ArrayLike]) -> Arrays:
-        arrays = {}
-        for name, array in _arrays(fields, "fields", self._order).items():
-            if _is_complex(array):
-                real, imaginary = self.parts[name] = f"{name}_re", f"{name}_im"
-                if real in fields or imaginary in fields:
-                    raise ValueError(f"The complex {name!r} needs the name of another field.")
-                arrays[real], arrays[imaginary] = _real(name, array.real), _real(name, array.imag)
-                if name in self.units:
-                    self.units |= dict.fromkeys(self.parts[name], self.units.pop(name))
-                self.notes.append(f"{name} is complex, and became {real} and {imaginary}.")
-            else:
-                arrays[name] = _real(name, array)
-                if array.dtype.kind == "c":
-                    self.notes.append(f"The imaginary part of {name} was rounding: dropped.")
-        return arrays
 
-    def errors(self, errors: Mapping[str, ArrayLike] | None, fields: Arrays) -> Arrays:
-        """Error bars in the order and the shape of the fields, or none."""
-        if errors is None:
-            return {}
-        bars = {
-            part: _real(name, array)
-            for name, array in _arrays(errors, "errors", self._order).items()
-            for part in self.parts.get(name, (name,))
-        }
-        if bars.keys() != fields.keys():
-            raise ValueError(f"errors names {list(bars)}: give exactly the fields {list(fields)}.")
-        for name, field in fields.items():
-            if bars[name].shape not in ((), field.shape):
-                raise ValueError(
-                    f"The errors of {name!r} have shape {bars[name].shape}. Give one number, or "
-                    f"an array of the field's shape {field.shape}."
-                )
-        return {name: np.broadcast_to(bars[name], field.shape) for name, field in fields.items()}
+def _bars(given: Arrays, parts: Parts, fields: Arrays) -> list[np.ndarray]:
+    """Error bars in the order and the shape of the fields."""
+    errors = _by_part(given, parts)
+    if errors.keys() != fields.keys():
+        raise ValueError(f"errors names {list(errors)}: give exactly the fields {list(fields)}.")
+    for name, field in fields.items():
+        if errors[name].shape not in ((), field.shape):
+            raise ValueError(
+                f"The errors of {name!r} have shape {errors[name].shape}. Give one number, or an "
+                f"array of the field's shape {field.shape}."
+            )
+    return [np.broadcast_to(_real(name, errors[name]), fields[name].shape) for name in fields]
+
+
+def _cloud(
+    name: str, axes: Arrays, fields: Arrays, bars: list[np.ndarray], scattered: bool
+) -> Cloud:
+    values = list(fields.values())
+    shape = values[0].shape
+    if scattered:
+        _one_shape(axes | fields, "Give each one entry a point, or use from_arrays for a grid.")
+        return Cloud.of(name, list(axes.values()), False, values, bars)
+    if max(len(axes), len(shape)) == 1 or all(array.shape != shape for array in axes.values()):
+        _check_grid(axes, fields)
+        return Cloud.of(name, list(axes.values()), True, values, bars)
+    _one_shape(fields, "Give every field the same shape.")
+    mesh = [_spread(axis, axes, shape) for axis in axes]
+    if not (found := _find_grid(mesh)):
+        return Cloud.of(name, mesh, False, values, bars)
+    grid, points = found
+    values, bars = ([array.ravel()[points] for array in group] for group in (values, bars))
+    return Cloud.of(name, grid, True, values, bars)
 
 
 def _one_shape(arrays: Arrays, remedy: str) -> None:
@@ -111,33 +112,19 @@ def _one_shape(arrays: Arrays, remedy: str) -> None:
         raise ValueError(f"The arrays have different shapes: {shapes}. {remedy}")
 
 
-def _grid_or_mesh(axes: Arrays, fields: Arrays) -> tuple[list[np.ndarray], bool]:
-    """The vectors of a grid and True, or a coordinate for each value and False."""
-    name, field = next(iter(fields.items()))
-    if max(len(axes), field.ndim) > 1 and any(
-        array.shape == field.shape for array in axes.values()
-    ):
-        _one_shape(fields, "Give every field the same shape.")
-        return [_spread(axis, axes, field.shape) for axis in axes], False
-    for axis, positions in axes.items():
-        if positions.squeeze().ndim > 1:
-            raise ValueError(
-                f"The axis {axis!r} has shape {positions.shape}. Give one vector for each axis, "
-                f"or an array of the field's shape {field.shape}."
-            )
-    shape = tuple(positions.size for positions in axes.values())
+def _check_grid(axes: Arrays, fields: Arrays) -> None:
+    shapes = {axis: positions.squeeze().shape for axis, positions in axes.items()}
+    lengths = tuple(positions.size for positions in axes.values())
     for name, field in fields.items():
-        if field.shape != shape:
+        if field.shape != lengths or max(map(len, shapes.values())) > 1:
             raise ValueError(
-                f"The field {name!r} has shape {field.shape}, but the axes {list(axes)} have "
-                f"lengths {shape}. "
+                f"The field {name!r} has shape {field.shape}, but the axes have {shapes}. "
                 + (
                     "Transpose it, or list the axes in the order of its dimensions."
-                    if sorted(field.shape) == sorted(shape)
-                    else "Give one value for each grid point, or use from_scatter."
+                    if sorted(field.shape) == sorted(lengths)
+                    else "Give one vector for each of its dimensions, or arrays of its shape."
                 )
             )
-    return [positions.ravel() for positions in axes.values()], True
 
 
 def _find_grid(mesh: list[np.ndarray]) -> tuple[list[np.ndarray], np.ndarray] | None:
@@ -158,8 +145,8 @@ def _spread(axis: str, axes: Arrays, shape: tuple[int, ...]) -> np.ndarray:
     if positions.shape == shape:
         return positions
     along = [index for index, length in enumerate(shape) if length == positions.size]
-    if len(along) > 1 and len(shape) == len(axes):
-        along = [index for index in along if index == list(axes).index(axis)]
+    if len(shape) == len(axes) and (own := list(axes).index(axis)) in along:
+        along = [own]
     if len(along) != 1 or positions.squeeze().ndim > 1:
         raise ValueError(
             f"The axis {axis!r} has shape {positions.shape}, which does not say where it lies in "
@@ -172,10 +159,7 @@ def _spread(axis: str, axes: Arrays, shape: tuple[int, ...]) -> np.ndarray:
 def _arrays(arrays: Mapping[str, Any], argument: str, order: tuple[str, ...]) -> Arrays:
     """NumPy arrays. One that names its dimensions, as xarray's do, is turned to `order`."""
     if not isinstance(arrays, Mapping) or not arrays:
-        raise ValueError(
-            f'{argument} must map names to arrays, as in from_arrays({{"x": x, "t": t}}, '
-            '{"u": u}).'
-        )
+        raise ValueError(f'{argument} must map names to arrays, as in {{"x": x}} or {{"u": u}}.')
     plain = {}
     for name, data in arrays.items():
         if order and set(getattr(data, "dims", ())) == set(order):

@@ -1,7 +1,6 @@
 """The points of one experiment. A grid keeps its axes, and makes coordinates only when asked."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -35,12 +34,11 @@ class Cloud:
         name: str,
         coords: list[np.ndarray],
         gridded: bool,
-        fields: Iterable[np.ndarray],
-        errors: Iterable[np.ndarray],
+        fields: list[np.ndarray],
+        errors: list[np.ndarray],
     ) -> "Cloud":
         """A copy of the arrays, without the points that lack a coordinate or a value."""
         values = np.column_stack([field.ravel() for field in fields])
-        bars = [array.ravel() for array in errors]
         coords = [array.ravel() for array in coords]
         kept = ~np.isnan(values).any(axis=1)
         spread = np.meshgrid(*coords, indexing="ij", copy=False) if gridded else coords
@@ -54,7 +52,7 @@ class Cloud:
             tuple(np.array(positions if gridded else positions[rows]) for positions in coords),
             gridded,
             values[rows],
-            np.column_stack(bars)[rows] if bars else None,
+            np.column_stack([array.ravel() for array in errors])[rows] if errors else None,
             rows if gridded and isinstance(rows, np.ndarray) else None,
             dropped,
         )
@@ -81,17 +79,15 @@ class Cloud:
         steps = np.unravel_index(rows if self.cells is None else self.cells[rows], self.shape)
         return np.column_stack([axis[step] for axis, step in zip(self.coords, steps, strict=True)])
 
-    def in_shape(self, column: np.ndarray) -> np.ndarray:
-        """One number a point, laid out on the grid with NaN in its gaps."""
-        if self.cells is None:
-            return column.reshape(self.shape)
-        full = np.full(math.prod(self.shape), np.nan)
-        full[self.cells] = column
-        return full.reshape(self.shape)
-
     def arrays(self, table: np.ndarray | None) -> list[np.ndarray]:
-        """`values` or `errors`, as one array for each field."""
-        return [] if table is None else list(map(self.in_shape, table.T))
+        """`values` or `errors` as an array for each field, with NaN in a grid's gaps."""
+        if table is None:
+            return []
+        full = table.T
+        if self.cells is not None:
+            full = np.full((len(full), math.prod(self.shape)), np.nan)
+            full[:, self.cells] = table.T
+        return [column.reshape(self.shape) for column in full]
 
     def reordered(self, axes: list[int], fields: list[int]) -> "Cloud":
         order = axes if self.gridded else None

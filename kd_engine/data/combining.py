@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from kd_engine.data.checks import check_counts, left_hand_sides
 from kd_engine.data.cloud import Cloud
-from kd_engine.data.units import SECONDS
+from kd_engine.data.times import SECONDS
 from kd_engine.notation.tokens import Names
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ def combined(datasets: list["PDEDataset"], name: str | None) -> dict[str, Any]:
     _agreed("fields", [sorted(part.fields) for part in parts], "Rename them to match.")
     stated = ["given" if part.errors is not None else "not given" for part in parts]
     _agreed("error bars", stated, "Give errors to all of them or to none.")
-    lhs = _agreed("lhs", [_lhs_in(names, part) for part in parts], "Declare the same one.")
+    sides = [{p.fields[left.field]: p.names.spell(left) for left in p.declared} for p in parts]
+    lhs = _agreed("lhs", sides, "Declare the same one.") or {}
     units = {
         key: _agreed(f"unit of {key!r}", [part.units.get(key) for part in parts], "Convert them.")
         for key in names.axes + names.fields
@@ -29,18 +30,13 @@ def combined(datasets: list["PDEDataset"], name: str | None) -> dict[str, Any]:
     return {
         "names": names,
         "clouds": tuple(_cloud_in(names, part) for part in parts),
-        "declared": left_hand_sides(names, lhs, {}),
+        "declared": left_hand_sides(names, [lhs[f] for f in names.fields if f in lhs], {}),
         "name": " + ".join(dict.fromkeys(p.name for p in parts)) if name is None else str(name),
         "references": next((p.references for p in parts if p.names == names and p.references), ()),
         "units": {key: unit for key, unit in units.items() if unit},
         "notes": tuple(dict.fromkeys(note for dataset in datasets for note in dataset.notes)),
         "_time": _agreed("time axis", [part.time_axis for part in parts], "Name the same one."),
     }
-
-
-def _lhs_in(names: Names, part: "PDEDataset") -> list[str]:
-    by_field = {part.fields[token.field]: part.names.spell(token) for token in part.declared}
-    return [by_field[field] for field in names.fields if field in by_field]
 
 
 def _cloud_in(names: Names, part: "PDEDataset") -> Cloud:

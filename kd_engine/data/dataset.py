@@ -17,7 +17,7 @@ from kd_engine.data.cloud import Cloud
 from kd_engine.data.combining import combined
 from kd_engine.data.raster import Raster, rasterise
 from kd_engine.data.state import restored, state_of
-from kd_engine.data.units import time_candidates
+from kd_engine.data.times import time_candidates
 from kd_engine.notation.equation import Equation
 from kd_engine.notation.tokens import Names, Token
 
@@ -97,7 +97,7 @@ class PDEDataset:
         return cls(**combined(given, name))
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
+    def from_state(cls, state: Mapping[str, Any]) -> "PDEDataset":
         """The dataset that `state()` described, checked as any other input is."""
         return restored(cls, state)
 
@@ -223,8 +223,7 @@ class PDEDataset:
         """
         if experiment not in range(len(self.clouds)):
             raise ValueError(f"experiment={experiment!r}: give 0 to {len(self.clouds) - 1}.")
-        cloud = self.clouds[experiment]
-        return rasterise(self.names, cloud, field, across, at or {}, self.time_axis, self.units)
+        return rasterise(self.experiments[experiment], field, across, at or {})
 
     def __len__(self) -> int:
         return sum(map(len, self.clouds))

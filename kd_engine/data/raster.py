@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from kd_engine.data.cloud import Cloud
-from kd_engine.notation.tokens import Names
 
-_PIXELS = (320, 200)
+if TYPE_CHECKING:
+    from kd_engine.data.dataset import PDEDataset
+
+_PIXEL_CENTRES = np.meshgrid(*[(np.arange(n) + 0.5) / n for n in (320, 200)], indexing="ij")
 _MOST_SAMPLES = 300_000
 
 
@@ -49,19 +52,14 @@ class Raster:
 
 
 def rasterise(
-    names: Names,
-    cloud: Cloud,
-    field: str | None,
-    across: Sequence[str] | None,
-    at: Mapping[str, float],
-    time: str | None,
-    units: Mapping[str, str],
+    dataset: "PDEDataset", field: str | None, across: Sequence[str] | None, at: Mapping[str, float]
 ) -> Raster:
-    """Give each pixel the nearest sample, or NaN where there is none near."""
+    """Give each pixel the nearest sample of one experiment, or NaN where there is none near."""
+    names, (cloud,) = dataset.names, dataset.clouds
     field = names.fields[0] if field is None else field
     if field not in names.fields:
         raise ValueError(f"There is no field {field!r}. Choose one of {list(names.fields)}.")
-    across = _across(names.axes, across, at, time)
+    across = _across(names.axes, across, at, dataset.time_axis)
     shown = [names.axes.index(axis) for axis in across]
     held = {}
     for axis, positions in enumerate(cloud.positions):
@@ -76,7 +74,7 @@ def rasterise(
     axes, ranges = [*across, ""], [*ranges, (0.0, 1.0)]
     fixed = {names.axes[axis]: value for axis, value in held.items()}
     plane = (axes[0], axes[1]), (ranges[0], ranges[1])
-    return Raster(field, *plane, picture, fixed, dict(units), samples)
+    return Raster(field, *plane, picture, fixed, dict(dataset.units), samples)
 
 
 def _across(
@@ -93,10 +91,6 @@ def _across(
     return shown
 
 
-def _pixel_centres() -> tuple[np.ndarray, ...]:
-    return np.meshgrid(*[(np.arange(n) + 0.5) / n for n in _PIXELS], indexing="ij")
-
-
 def _grid_samples(cloud: Cloud, shown: list[int], held: dict[int, float]) -> np.ndarray:
     steps = []
     for axis, positions in enumerate(cloud.coords):
@@ -105,7 +99,7 @@ def _grid_samples(cloud: Cloud, shown: list[int], held: dict[int, float]) -> np.
             steps.append(np.argmax(positions == held[axis]))
         else:
             distinct, first = np.unique(positions, return_index=True)
-            wanted = low + (high - low) * _pixel_centres()[shown.index(axis)]
+            wanted = low + (high - low) * _PIXEL_CENTRES[shown.index(axis)]
             steps.append(first[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, wanted)])
     cells = np.asarray(np.ravel_multi_index(steps, cloud.shape))
     if cloud.cells is None:
@@ -123,7 +117,7 @@ def _scatter_samples(cloud: Cloud, shown: list[int], held: dict[int, float]) -> 
         rows, coords = rows[near], coords[near]
     low, high = np.transpose([cloud.positions[axis][[0, -1]] for axis in shown])
     tree = KDTree((coords[:, shown] - low) / (high - low), balanced_tree=False)
-    distance, nearest = tree.query(np.stack(_pixel_centres()[: len(shown)], axis=-1))
+    distance, nearest = tree.query(np.stack(_PIXEL_CENTRES[: len(shown)], axis=-1))
     return np.where(is_gap(distance, 0.01), -1, rows[nearest])
 
 

@@ -9,14 +9,12 @@ in gaps. If not, each has one entry a point.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from kd_engine.data.checks import check_counts
 
 if TYPE_CHECKING:
     from kd_engine.data.dataset import PDEDataset
-
-Dataset = TypeVar("Dataset", bound="PDEDataset")
 
 
 def state_of(dataset: "PDEDataset") -> dict[str, Any]:
@@ -43,7 +41,7 @@ def state_of(dataset: "PDEDataset") -> dict[str, Any]:
     }
 
 
-def restored(kind: type[Dataset], state: Mapping[str, Any]) -> Dataset:
+def restored(kind: type["PDEDataset"], state: Mapping[str, Any]) -> "PDEDataset":
     try:
         axes, fields, clouds = state["axes"], state["fields"], []
         check_counts(experiments=len(state["experiments"]))

@@ -56,7 +56,8 @@ def _range(dataset: "PDEDataset", name: str) -> str:
     else:
         columns = [cloud.values[:, dataset.fields.index(name)] for cloud in dataset.clouds]
         low, high = min(c.min() for c in columns), max(c.max() for c in columns)
-    return f"{name} in [{low:.4g}, {high:.4g}] {dataset.units.get(name, '')}".strip()
+    form = ".4g" if f"{low:.4g}" != f"{high:.4g}" else ".12g"  # Such as serial dates.
+    return f"{name} in [{low:{form}}, {high:{form}}] {dataset.units.get(name, '')}".strip()
 
 
 def _png(raster: Raster) -> bytes:

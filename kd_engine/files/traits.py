@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from kd_engine.data.checks import MAX_EXPERIMENTS, MIN_POINTS, MIN_POSITIONS
-from kd_engine.data.units import SECONDS, holds_dates, time_candidates
-from kd_engine.files.contents import Variable
-from kd_engine.files.layout import REPLICATE
+from kd_engine.data.times import SECONDS, holds_dates, time_candidates
+from kd_engine.files.variables import Variable, label_and_unit
 
 _DEGREES = ("K", "C", "°C", "°F", "degC")
 _SPACE_NAMES = (
@@ -22,7 +21,11 @@ _SPACE_NAMES = (
 _EXPERIMENT = re.compile(r"(?i)(experiment|exp|run|trial|case)s?(_?(id|no|name|number))?")
 _BOOKKEEPING = re.compile(r"(?i)index|idx|id|row|block|no|nr|sensor|station|probe|\w+_(id|index)")
 MASK = re.compile(r"(?i)\w*mask\w*|(is_?)?(in)?valid|inside|outside|obstacle|solid")
-_NUMBERED = re.compile(r"(?i)(?!column_)(?P<stem>.+?)_?(rep(licate)?_?)?(?P<number>\d+)")
+REPLICATE = re.compile(r"(?i)rep(licate|eat|etition)?s?(_?(id|no|number))?$")
+FRACTION = re.compile(r"\d[.,]\d")
+_NUMBERED = re.compile(
+    r"(?i)(?!column_)(?P<stem>.+?)[\W_]*?(rep(licate)?[_ ]?)?(?P<number>((?<=[_ ])-)?\d+(\.\d+)?)"
+)
 _NOT_A_FIELD = re.compile(r"(?i).*(\d|err|sigma|std|sd$|flag|weight|exact|true|pred$|predict).*")
 
 
@@ -47,8 +50,13 @@ def may_be_temperature(variable: Variable, others: Sequence[Variable]) -> bool:
 def spaces(variables: Sequence[Variable]) -> list[Variable]:
     """The variables that are most surely space, with x before y."""
     tiers = [[v for v in variables if re.fullmatch(tier, v.name)] for tier in _SPACE_NAMES]
-    surest: list[Variable] = next(filter(None, tiers), [])
+    has_x = any("x" in v.name.lower() for v in tiers[0])  # A lone z is no surer than `position`.
+    surest = tiers[0] if has_x else tiers[0] + tiers[1] or tiers[2]
     return sorted(surest, key=lambda v: "" if v.name.lower().startswith("lon") else v.name.lower())
+
+
+def lack_an_axis(coords: Sequence[Variable]) -> bool:
+    return len(coords) < 2 or all(spaces([axis]) for axis in coords)
 
 
 def likeliest_field(candidates: list[Variable], others: list[Variable]) -> Variable:
@@ -77,9 +85,9 @@ def are_separate_fields(variables: list[Variable], coords: list[Variable]) -> bo
         return False
     if variables[0].data.ndim > 1:
         return True
-    # In a table, another column may as well be an axis, an index or a count.
-    letters = all(len(name) == 1 for name in names)
-    return letters and len(set(map(is_whole, variables))) == 1 and not repeats(coords)
+    # In a table, another column may as well be an axis, an index, a count or a fixed profile.
+    kinds = {(is_whole(v), is_finer(v, coords)) for v in variables}
+    return all(len(name) == 1 for name in names) and len(kinds) == 1 and not repeats(coords)
 
 
 def is_finer(column: Variable, coords: list[Variable]) -> bool:
@@ -96,9 +104,8 @@ def without_copies(variables: list[Variable]) -> list[Variable]:
 
 def whole_datasets(coords: list[Variable], column: Variable) -> int:
     """The number of sets that a column of labels parts a table into, if each could be fitted."""
-    if not coords or not _are_columns([*coords, column]) or any(v.fault for v in coords):
-        return 0
-    if not 1 < column.distinct <= MAX_EXPERIMENTS:
+    readable = coords and _are_columns([*coords, column]) and not any(v.fault for v in coords)
+    if not readable or not 1 < column.distinct <= MAX_EXPERIMENTS:
         return 0
     labels, kinds = pd.factorize(column.data)
     if len(kinds) < 2 or "" in list(kinds):
@@ -120,9 +127,10 @@ def _points(columns: list[Variable]) -> pd.DataFrame:
 def families(variables: list[Variable]) -> dict[str, list[Variable]]:
     """Numbered variables by their stem, in the order of their numbers: `u2` before `u10`."""
     stems = defaultdict(list)
-    matches = [(match, v) for v in variables if (match := _NUMBERED.fullmatch(v.name))]
-    for match, variable in sorted(matches, key=lambda pair: int(pair[0]["number"])):
-        stems[match["stem"]].append(variable)
+    labels = {v: label_and_unit(v.key)[0].rpartition("/")[2] for v in variables}
+    matches = [(match, v) for v in variables if (match := _NUMBERED.fullmatch(labels[v]))]
+    for match, variable in sorted(matches, key=lambda pair: float(pair[0]["number"])):
+        stems[Variable.headed(match["stem"]).name].append(variable)
     return {stem: family for stem, family in stems.items() if len(family) > 1}
 
 

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -10,7 +11,7 @@ import xarray as xr
 from scipy.io import savemat
 
 import kd_engine as kd
-from kd_engine.files import formats
+from kd_engine.files.reading import formats
 
 
 def save_hdf5(path, arrays):
@@ -56,7 +57,7 @@ def mesh(x, t):
 
 LAYOUTS = {
     "x t u": lambda x, t, u: {"x": x, "t": t, "u": u},
-    "x tt uu": lambda x, t, u: {"tt": t[:, None], "x": x[None], "uu": u.T + 1e-9j},
+    "x t uu": lambda x, t, u: {"tt": t[:, None], "x": x[None], "uu": u.T + 1e-9j},
     "x t U": lambda x, t, u: {"U": u, "U_x": u[1:], "D": 0.1, "x": x, "t": t, "big": np.eye(30)},
     "x t T": lambda x, t, u: {"T": u, "sol": u, "t": t, "x": x, "X": x[:, None] + 0 * u},
     "X T u": lambda x, t, u: mesh(x, t) | {"u": u.T},
@@ -107,10 +108,29 @@ def test_an_unnamed_dimension_may_count_fields_or_runs(field, saved, follow):
     assert (len(pooled.experiments), len(pooled)) == (1, 2 * u.size)
 
 
-def test_numbered_snapshots_are_in_the_order_of_their_numbers(field, saved, follow, is_the_field):
+@pytest.mark.parametrize("scale", [20, 1])
+def test_numbered_snapshots_are_in_numerical_order(field, saved, follow, is_the_field, scale):
     x, t, u = field
-    snapshots = {f"u_{5 * step}": column for step, column in enumerate(u.T)}
+    snapshots = {f"u_{scale * when:g}": column for when, column in zip(t, u.T, strict=True)}
     assert is_the_field(follow(saved(x=x, t=t, **snapshots), "numbered times"))
+
+
+@pytest.mark.parametrize("name", ["x", "position"])
+@pytest.mark.parametrize(
+    "stray", [np.arange(12.0), np.arange(12) * 7 % 12 / 2, np.arange(8.0) ** 2]
+)
+def test_a_stray_vector_is_not_taken_for_an_axis(field, saved, follow, is_the_field, name, stray):
+    x, t, u = field
+    path = saved(**{name: x}, t=t, u=u, y=stray)
+    assert is_the_field(follow(path, "'y' follows from the other axes"), f"{name} t u")
+
+
+@pytest.mark.parametrize("choice", [0, 1])
+def test_as_many_stations_as_times_keep_their_positions(saved, follow, choice):
+    (x, y), t = np.random.default_rng(0).random((2, 30)), np.arange(30.0)
+    u = (x + 10 * y)[:, None] + 100 * t
+    points, values = follow(saved(x=x, y=y, t=t, u=u.T if choice else u), "order", choice).points()
+    assert points @ [1, 10, 100] == pytest.approx(values.ravel())
 
 
 def test_the_last_time_of_a_loop_is_not_the_only_time(field, saved, follow, is_the_field):
@@ -231,6 +251,15 @@ def test_workbooks(field, table, tmp_path, follow, is_the_field):
         kd.load(path, sheet="Data")
 
 
+@pytest.mark.parametrize("extension", ["xls", "xlsb", "ods"])
+def test_other_workbooks_keep_their_numbers_units_and_dates(is_the_field, extension):
+    """The files hold the `table` fixture with `t` as dates, from xlwt, pyxlsbwriter and odfpy."""
+    path = Path(__file__).parents[1] / "fixtures" / f"table.{extension}"
+    dataset = kd.load(path, units={"when": "day"})
+    assert is_the_field(dataset, "x when u")
+    assert dataset.units == {"x": "µm", "when": "day"}
+
+
 def test_merged_cells_hold_for_all_their_rows(table, tmp_path, is_the_field):
     table.set_index(["t", "x"]).sort_index().to_excel(tmp_path / "a.xlsx", merge_cells=True)
     assert is_the_field(kd.load(tmp_path / "a.xlsx"))
@@ -253,6 +282,9 @@ def test_netcdf_keeps_its_units_and_gaps(labelled, field, tmp_path, engine):
         assert dataset.units == {"eta": "m", "time": "hours", "T": "K"}
         assert dataset.grid[1].tolist() == (24 * field[1]).tolist()
         assert dataset.points()[1].ravel().tolist() == field[2].ravel()[1:].tolist()
+    for source in (tmp_path / "a.nc", xr.load_dataset(tmp_path / "a.nc")):
+        dataset = kd.load(source, units={"time": "day", "eta": "metre"})
+        assert [axis.tolist() for axis in dataset.grid] == [axis.tolist() for axis in field[:2]]
 
 
 def test_xarray_objects(labelled, table, is_the_field):

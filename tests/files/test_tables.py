@@ -236,12 +236,32 @@ def test_wide_tables_may_have_several_leading_columns_or_fields(table, saved):
 
 
 @pytest.mark.parametrize(
-    ("heading", "names"), [("Day {}", "x Day u"), ("c(t={})", "x t c"), ("{}", "x t u")]
+    ("heading", "names"),
+    [("Day {}", "x Day u"), ("{}", "x t u"), ("t_{}", "x t u")]
+    + [
+        (form, "x t c")
+        for form in ("c(t={})", "c_{:g}", "c {} (K)", "c{}", "c_t={}", "c_t{}", "c_{}s")
+    ],
 )
 def test_headings_may_be_times(field, saved, is_the_field, heading, names):
     x, t, u = field
     wide = pd.DataFrame(u, x, [heading.format(when) for when in t]).reset_index(names="x")
     assert is_the_field(kd.load(saved(wide.to_csv(index=heading == "{}"))), names)
+
+
+def test_numbered_headings_are_the_axis_that_the_table_lacks(
+    field, table, saved, follow, is_the_field
+):
+    x, t, u = field
+    probes = pd.DataFrame(u.T, t, [f"u_{place}".replace(".", ",") for place in x])
+    assert is_the_field(kd.load(saved(probes.rename_axis("t").to_csv(sep=";", decimal=","))))
+    unknown = pd.DataFrame(u, x, t).add_prefix("u_").reset_index(names="s")
+    assert is_the_field(follow(unknown, "which are time"), "s heading u")
+    doses = table.drop(columns="u").assign(**{f"u_{c}": c * table.u for c in (1.0, 0.5, 0.2, 0.1)})
+    assert is_the_field(follow(doses, "could be fields"), "x t u_1_0")
+    counted = table.rename(columns={"t": "y"}).assign(u_1=table.u, u_2=-table.u).drop(columns="u")
+    with pytest.raises(kd.AmbiguousData, match=r"coords=\{'x': 'x', 'y': 'y', 't': \[0"):
+        kd.load(counted)
 
 
 @pytest.mark.parametrize("name", ["T", "temps"])
@@ -270,6 +290,43 @@ def test_a_column_that_may_be_an_axis_or_a_field_is_asked_about(table):
         with pytest.raises(kd.AmbiguousData):
             kd.load(frame)
         assert kd.load(frame, **keywords).points()[1].ravel().tolist() == table.u.tolist()
+
+
+PROFILES = {
+    "smooth": lambda d: d.assign(z=np.sin(d.x / 500)),
+    "rough": lambda d: d.assign(z=(d.x // 250 * 7) % 12 / 2),
+    "a step": lambda d: d.assign(z=(d.x > 1000) / 2),
+    "in time": lambda d: d.assign(z=d.t**2),
+}
+
+
+@pytest.mark.parametrize("form", PROFILES)
+def test_a_profile_is_not_taken_for_an_axis(table, follow, is_the_field, form):
+    frame = PROFILES[form](table)
+    assert is_the_field(follow(frame, "'z' follows from the other axes"))
+    assert is_the_field(follow(frame.rename(columns={"z": "b"}), "could be fields"))
+    assert is_the_field(follow(frame, "could be fields", coords=["x", "t"]))
+
+
+def test_scattered_points_tell_a_bed_from_a_third_axis(follow):
+    points = pd.DataFrame(np.random.default_rng(0).random((300, 5)), columns=list("xyztu"))
+    assert kd.load(points).axes == tuple("xyzt")
+    bed = points.assign(z=np.sin(3 * points.x) * points.y)
+    assert follow(bed, "'z' follows").points()[0].tolist() == points[list("xyt")].values.tolist()
+    assert kd.load(bed, coords=list("xyzt")).axes == tuple("xyzt")
+
+
+@pytest.mark.parametrize("speed", [0, 0.1])
+def test_stations_in_a_plane_have_two_axes_of_space(speed):
+    x, y = np.random.default_rng(0).random((2, 40))
+    rows = [pd.DataFrame({"x": x + speed * t, "y": y - speed * t, "t": t}) for t in range(8)]
+    assert kd.load(pd.concat(rows).eval("u = x * y + t")).axes == ("x", "y", "t")
+
+
+def test_serial_dates_are_days(table, saved):
+    dataset = kd.load(saved(csv(table.assign(date=45363 + table.t).drop(columns="t"))))
+    assert np.diff(dataset.grid[1]).tolist() == [0.25] * 7
+    assert "date in [45363, 45364.75]" in repr(dataset)
 
 
 def test_the_example_does_not_take_a_second_clock_for_the_field(table, follow, is_the_field):

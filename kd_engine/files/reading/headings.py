@@ -2,20 +2,14 @@
 
 import re
 from itertools import zip_longest
-from typing import NamedTuple
 
-from kd_engine.data.units import SECONDS
-from kd_engine.files.cells import is_value, is_word
-from kd_engine.files.contents import name_and_unit
+from kd_engine.data.times import SECONDS
+from kd_engine.files.reading.cells import is_value, is_word
+from kd_engine.files.variables import label_and_unit
 
 HEAD_ROWS = 300
-
-
-class Heading(NamedTuple):
-    """The header's cells, if there is one, and the number of rows that come before the data."""
-
-    cells: list[str]
-    skipped: int
+Heading = tuple[list[str], int]
+"""The header's cells, if there is one, and the number of rows that come before the data."""
 
 
 def numeric(rows: list[list[str]]) -> list[list[str]]:
@@ -33,20 +27,20 @@ def find_heading(rows: list[list[str]]) -> Heading:
     width, start = sum(map(any, columns)), _first_data_row(rows, columns)
     words = {i: sum(map(is_word, row)) for i, row in enumerate(rows[:start]) if any(row)}
     if not words:
-        return Heading([], start)
+        return [], start
     enough, last = max(2, width - 1), max(words)
     header = max(words, key=lambda i: (min(words[i], enough), i))
     if words[header] < enough and are_positions(rows[last]):
-        return Heading(rows[last], last + 1)
+        return rows[last], last + 1
     if words[header] < max(2, width / 2):
-        return Heading([], start if start < len(rows) else 0)
+        return [], start if start < len(rows) else 0
     above = [i for i in words if i < header and words[i] >= words[header]]
     below = [i for i in words if i > header]
     if above and _are_units(rows[header]):
-        return Heading(_with_units(rows[above[-1]], rows[header]), header + 1)
+        return _with_units(rows[above[-1]], rows[header]), header + 1
     if below and _are_units(rows[below[0]]):
-        return Heading(_with_units(rows[header], rows[below[0]]), below[0] + 1)
-    return Heading(rows[header], header + 1)
+        return _with_units(rows[header], rows[below[0]]), below[0] + 1
+    return rows[header], header + 1
 
 
 def _first_data_row(rows: list[list[str]], columns: list[tuple[str, ...]]) -> int:
@@ -64,7 +58,9 @@ def _first_data_row(rows: list[list[str]], columns: list[tuple[str, ...]]) -> in
 
 def _with_units(names: list[str], units: list[str]) -> list[str]:
     pairs = zip_longest(names, (unit.strip("()[]-") for unit in units), fillvalue="")
-    return [f"{key} ({unit})" if unit and not name_and_unit(key)[1] else key for key, unit in pairs]
+    return [
+        f"{key} ({unit})" if unit and not label_and_unit(key)[1] else key for key, unit in pairs
+    ]
 
 
 def _are_units(cells: list[str]) -> bool:

@@ -1,18 +1,16 @@
 """From a table's cells to variables: a column each, unless the table is a matrix."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from kd_engine.data.checks import MAX_AXES, MAX_EXPERIMENTS, MAX_FIELDS, MIN_POINTS
-from kd_engine.files.cells import decimal_mark, is_value, read_column, text_of
-from kd_engine.files.contents import ROWS, Contents, Keywords, Variable, listed
-from kd_engine.files.dates import with_moments
-from kd_engine.files.headings import HEAD_ROWS, are_positions, find_heading
-from kd_engine.files.matrices import is_framed, melted, read_block, read_matrix, spelled_out
+from kd_engine.files.keywords import Keywords
+from kd_engine.files.reading.cells import CellReader, decimal_mark, is_value, text_of
+from kd_engine.files.reading.headings import HEAD_ROWS, are_positions, find_heading
+from kd_engine.files.reading.wide import is_framed, melted, read_matrix, spelled_out
+from kd_engine.files.variables import ROWS, Contents, Variable, listed
 
 _SUMMARY = re.compile(r"(?i)(grand )?(total|sum(me)?|mean|average|avg|min|max|count|std|sd)\b")
 
@@ -20,12 +18,13 @@ _SUMMARY = re.compile(r"(?i)(grand )?(total|sum(me)?|mean|average|avg|min|max|co
 def read_sheet(cells: pd.DataFrame, words: Keywords) -> Contents:
     cells = cells.dropna(axis=1, how="all")
     cells.index += 1
-    heading = find_heading(cells.head(HEAD_ROWS).map(text_of).to_numpy().tolist())
-    return read_table(heading.cells, cells.iloc[heading.skipped :], words)
+    header, skipped = find_heading(cells.head(HEAD_ROWS).map(text_of).to_numpy().tolist())
+    return read_table(header, cells.iloc[skipped:], words)
 
 
-def read_frame(frame: pd.DataFrame, words: Keywords) -> Contents:
+def read_frame(frame: pd.DataFrame | pd.Series, words: Keywords) -> Contents:
     """A DataFrame. An index that says something is a column, and a pivot table is a matrix."""
+    frame = frame.to_frame(frame.name or "u") if frame.ndim == 1 else frame
     nested = max(frame.index.nlevels, frame.columns.nlevels) > 1
     if nested and frame.columns.names[-1] and frame.columns.get_level_values(-1).dtype.kind != "O":
         stacked = frame.stack()
@@ -61,37 +60,20 @@ def read_table(
     body = body.loc[:, body.notna().any() | np.array(list(map(bool, keys)))]
     keys = [keys[column] for column in body.columns]
     some = body.iloc[:: len(body) // 100 + 1, :100].to_numpy().ravel()
-    mark = mark or decimal_mark([*keys, *some])
-    keys = spelled_out(keys)
-    if are_positions(keys):
-        return read_matrix(keys, body, mark, words, notes)
+    reader = CellReader(words, mark or decimal_mark([*keys, *some]))
+    if (long := melted(keys, body, reader)) is not None:
+        notes.append(f"Read with {long.columns[-1]} across the columns.")
+        return Contents(reader.columns(list(long.columns), long), notes)
+    top = [new if is_value(new) else old for old, new in zip(keys, spelled_out(keys), strict=True)]
+    if are_positions(top):
+        return read_matrix(top, body, reader, notes)
     if not header and not words.gives_positions and (words.dims or is_framed(body)):
-        return read_matrix(["", *body.iloc[0, 1:]], body.iloc[1:], mark, words, notes)
+        return read_matrix(["", *map(text_of, body.iloc[0, 1:])], body.iloc[1:], reader, notes)
     too_wide = len(keys) > (MAX_AXES + MAX_FIELDS if len(body) >= MIN_POINTS else MAX_AXES + 1)
     if not header and (words.gives_positions or too_wide):
-        name = words.fields if isinstance(words.fields, str) else "u"
-        return Contents([read_block(name, body, mark, words)], notes)
+        return Contents([reader.block("u", body)], notes)
     blocks = _blocks(body.index) if "block" not in keys else []
-    if (long := melted(keys, body)) is not None:
-        notes.append(f"Read with {long.columns[-1]} across the columns.")
-        keys, body, blocks = list(long.columns), long, []
-    columns = [
-        read_column(blank, cells, mark, words)
-        for blank, (_, cells) in zip(_named(keys, bool(header)), body.items(), strict=True)
-    ]
-    return Contents(with_moments(columns) + blocks, notes)
-
-
-def _named(keys: list[str], has_header: bool) -> Iterator[Variable]:
-    for number, key in enumerate(keys, 1):
-        column = Variable.headed(key, ROWS)
-        if not column.name or column.name.isdigit():
-            name = "index" if has_header and number == 1 else f"column_{number}"
-            column = replace(column, key=key or name, name=name)
-        if key and keys.count(key) > 1:  # Numbered as replicates are.
-            name = f"{column.name}_{keys[:number].count(key)}"
-            column = replace(column, key=name, name=name)
-        yield column
+    return Contents(reader.columns(keys, body) + blocks, notes)
 
 
 def _blocks(lines: pd.Index) -> list[Variable]:

@@ -10,10 +10,11 @@ from typing import Any, TextIO
 import pandas as pd
 from charset_normalizer import from_path
 
-from kd_engine.files.cells import decimal_mark, is_word, text_of
-from kd_engine.files.contents import Contents, Keywords
-from kd_engine.files.headings import HEAD_ROWS, Heading, find_heading, numeric
-from kd_engine.files.tables import read_table
+from kd_engine.files.keywords import Keywords
+from kd_engine.files.reading.cells import decimal_mark, is_word, text_of
+from kd_engine.files.reading.headings import HEAD_ROWS, Heading, find_heading, numeric
+from kd_engine.files.reading.tables import read_table
+from kd_engine.files.variables import Contents
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = re.compile(r"^[#%]+(?![,;\t#%]|[A-Z/]+[\d!?/])")  # Not a cell such as #N/A.
@@ -93,18 +94,18 @@ def _heading(rows: list[list[str]], separator: str) -> Heading:
     header, skipped = find_heading(rows)
     lengths = [len(row) for row in rows[skipped:] if any(row)]
     if not header and lengths and set(lengths[1:]) == {lengths[0] + 1}:
-        return Heading(["", *rows[skipped]], skipped + 1)  # A matrix with nothing in its corner.
+        return ["", *rows[skipped]], skipped + 1  # A matrix with nothing in its corner.
     spaced = _cells(rows[skipped - 1][0], " ") if skipped and len(rows[skipped - 1]) == 1 else []
     if not header and set(lengths) == {len(spaced)} and all(map(is_word, spaced)):
-        return Heading(spaced, skipped)  # savetxt's header need not have the rows' separator.
+        return spaced, skipped  # savetxt's header need not have the rows' separator.
     if not header or not (sample := numeric(rows[skipped:])):
-        return Heading(header, skipped)
+        return header, skipped
     named, *filled = (
         max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in [header, *sample]
     )
     numbered = len({row[0] for row in sample}) == len(sample)
     if min(filled) == max(filled) == named + 1 and (numbered or separator == " "):
-        return Heading(["", *header], skipped)  # R gives its row names no heading.
+        return ["", *header], skipped  # R gives its row names no heading.
     if max(filled) > len(header) or (separator == " " and named > max(filled)):
         remedy = {
             ",": "If the numbers have decimal commas, separate the cells with semicolons.",
@@ -114,4 +115,4 @@ def _heading(rows: list[list[str]], separator: str) -> Heading:
             f"The header has {named} cells, but rows have {max(filled)}. Give each column one "
             f"name. {remedy.get(separator, '')}"
         )
-    return Heading(header, skipped)
+    return header, skipped

@@ -1,48 +1,19 @@
-"""What a source holds, whatever its format, and what the user has said about it."""
+"""What a source holds, whatever its format: columns and arrays, with their names and units."""
 
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from kd_engine.data.units import holds_dates
+from kd_engine.data.times import holds_dates
 
-Selection = str | Sequence[str] | Mapping[str, Any]
 ROWS = ("row",)
 """The dimensions of a table's column."""
 
 _UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|(?: / |, | in |/(?=[nµμmck]?m$|m?s$|h$))(.+))")
-
-
-@dataclass(frozen=True)
-class Keywords:
-    """The keywords of `load`, which docs/data.md describes."""
-
-    coords: Selection | None = None
-    fields: Selection | None = None
-    time: str | None = None
-    dims: Sequence[str | None] | None = None
-    experiment: str | bool | None = None
-    where: Mapping[str, Any] | None = None
-    lhs: str | Sequence[str] | None = None
-    name: str | None = None
-    units: Mapping[str, str] | None = None
-    errors: str | float | Mapping[str, Any] | None = None
-    missing: float | Sequence[float] | None = None
-    sheet: str | int | Sequence[str | int] | None = None
-    group: str | Sequence[str] | None = None
-    decimal: str | None = None
-    dayfirst: bool | None = None
-
-    @property
-    def gives_positions(self) -> bool:
-        """Whether `coords` brings all its own arrays, for a field that comes without any."""
-        given = self.coords.values() if isinstance(self.coords, Mapping) else ["names"]
-        return all(np.asarray(value).dtype.kind != "U" for value in given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +34,8 @@ class Variable:
     @classmethod
     def headed(cls, key: str, dims: tuple[str, ...] | None = None) -> "Variable":
         """One with no data yet, which has the name and the unit of a heading."""
-        name, unit = name_and_unit(key)
-        return cls(key, name, np.empty(0), unit, dims)
+        label, unit = label_and_unit(key)
+        return cls(key, re.sub(r"\W+", "_", label).strip("_")[:64], np.empty(0), unit, dims)
 
     @property
     def is_text(self) -> bool:
@@ -103,15 +74,14 @@ def unreadable(key: str, line: int, text: str, wanted: str) -> ValueError:
     )
 
 
-def name_and_unit(header: str) -> tuple[str, str]:
-    """`cell density [1/mm]` gives `cell_density` and `1/mm`."""
-    header = " ".join(unicodedata.normalize("NFC", header).split())
-    name, unit = header, ""
-    if match := _UNIT.fullmatch(header):
-        name, unit = match[1], match[2] or match[3] or match[4] or ""
+def label_and_unit(heading: str) -> tuple[str, str]:
+    """`cell density [1/mm]` gives `cell density` and `1/mm`."""
+    heading = " ".join(unicodedata.normalize("NFC", heading).split())
+    if not (match := _UNIT.fullmatch(heading)):
+        return heading, ""
+    unit = (match[2] or match[3] or match[4] or "").strip()
     # In u(x, t) the brackets hold arguments.
-    unit = "" if re.fullmatch(r"[a-z](, ?[a-z])+", unit) else unit
-    return re.sub(r"\W+", "_", name).strip("_")[:64], unit.strip()
+    return match[1], "" if re.fullmatch(r"[a-z](, ?[a-z])+", unit) else unit
 
 
 def folded(name: str) -> str:

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from kd_engine.files import traits
-from kd_engine.files.contents import Variable
-from kd_engine.files.layout import REPLICATE, fits, orders
+from kd_engine.files.interpreting.layout import STACKS, fits, orders
+from kd_engine.files.interpreting.roles import Roles
 from kd_engine.files.questions import AmbiguousData, Question, ask
-from kd_engine.files.roles import Roles
-from kd_engine.files.stacks import STACKS
-from kd_engine.files.traits import spaces, times
+from kd_engine.files.traits import FRACTION, REPLICATE, lack_an_axis, spaces, times
+from kd_engine.files.variables import Variable
 
 
 def ask_about_masks(roles: Roles) -> None:
@@ -20,8 +19,8 @@ def ask_about_masks(roles: Roles) -> None:
         if named and fits(mask, roles.like) and mask.distinct == 2:
             marks = np.unique(mask.data[pd.notna(mask.data)])[::-1].tolist()
             choices = {f"where {mask.key} is {m:g}": {mask.key: m} for m in marks}
-            question = Question("where", "Which points count?", choices | {"all": {}})
-            raise ask(f"{mask.key!r} looks like a mask.", question)
+            cause = f"{mask.key!r} looks like a mask."
+            raise ask(cause, "where", "Which points count?", choices | {"all": {}})
 
 
 def ask_about_labels(roles: Roles) -> None:
@@ -43,8 +42,7 @@ def ask_about_dimensions(roles: Roles) -> None:
 
 def _experiments(label: Variable, cause: str, otherwise: str) -> AmbiguousData:
     choices = {f"yes, by {label.key}": label.key, otherwise: False}
-    question = Question("experiment", "Are these separate experiments?", choices)
-    return ask(f"{label.key!r} {cause}", question)
+    return ask(f"{label.key!r} {cause}", "experiment", "Are these separate experiments?", choices)
 
 
 def unsettled(roles: Roles, cause: str, axes_too: bool) -> AmbiguousData:
@@ -58,22 +56,22 @@ def unsettled(roles: Roles, cause: str, axes_too: bool) -> AmbiguousData:
     questions = []
     example: dict[str, Any] = {}
     if not roles.fields:
-        sets = traits.families(rest)
+        # Beside all the axes, u_0.1 and u_0.5 are settings of some parameter, and no replicates.
+        sets = traits.families(
+            [v for v in rest if lack_an_axis(axes) or not FRACTION.search(v.key)]
+        )
         choices = {f"{s} (replicates {f[0].key} to {f[-1].key})": s for s, f in sets.items()}
         choices |= {str(v): v.key for v in (numbers if axes_too else rest)}
         questions.append(Question("fields", "Which are the fields?", choices, several=True))
         measured = {s: f[0] for s, f in sets.items()} | {v.key: v for v in rest}
-        field = min(
-            measured, key=lambda k: _unlikeliness(measured[k], axes), default=roles.like.key
-        )
-        example["fields"] = field
+        field = example["fields"] = _likely_field(measured, axes) or roles.like.key
         if field in sets:
             snapshots = [v for v in times(roles.free) if v.data.shape == (len(sets[field]),)]
             axes += snapshots
             cause += f" {field!r} stands for its numbered {'times' if snapshots else 'replicates'}."
-            if len(axes) == 1 and axes_too:
-                other = "x" if times(axes) else "t"
-                coords = f"{{{axes[0].name!r}: {axes[0].key!r}, {other!r}: [0, ...]}}"
+            if axes and axes_too and lack_an_axis(axes):
+                known = "".join(f"{v.name!r}: {v.key!r}, " for v in axes)
+                coords = f"{{{known}{'x' if times(axes) else 't'!r}: [0, ...]}}"
                 return AmbiguousData(
                     f"{cause} {roles.contents} If they are sensors or times, give a position for "
                     f"each: coords={coords}, fields={{'u': {field!r}}}."
@@ -87,9 +85,10 @@ def unsettled(roles: Roles, cause: str, axes_too: bool) -> AmbiguousData:
     return AmbiguousData(f"{cause} {roles.contents}", questions, [example])
 
 
-def _unlikeliness(field: Variable, axes: list[Variable]) -> tuple[bool, bool]:
+def _likely_field(options: dict[str, Variable], axes: list[Variable]) -> str | None:
     """Counts and settings are less likely to be the field than other numbers."""
-    return not traits.is_finer(field, axes), traits.is_whole(field)
+    ranks = {key: (not traits.is_finer(v, axes), traits.is_whole(v)) for key, v in options.items()}
+    return min(ranks, key=ranks.__getitem__, default=None)
 
 
 def _no_coordinates(
@@ -104,7 +103,7 @@ def _no_coordinates(
     if len(axes) > 1 and ways and not roles.like.dims:
         stacked = [tuple(name or kind for name in names) for names in ways for kind in STACKS]
         prompt = "If that dimension is no axis, what does it count?"
-        return ask(cause, Question("dims", prompt, {" × ".join(dims): dims for dims in stacked}))
+        return ask(cause, "dims", prompt, {" × ".join(dims): dims for dims in stacked})
     if not axes and roles.like.data.ndim == 2:
         cause += " If its first row and column hold them, give dims=('x', 't') or ('t', 'x')."
     return AmbiguousData(cause, questions)

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from kd_engine.data.units import holds_dates
+from kd_engine.data.times import holds_dates
 from kd_engine.files import traits
-from kd_engine.files.contents import ROWS, Contents, Keywords, Selection, Variable, folded
-from kd_engine.files.layout import bare_dimensions
+from kd_engine.files.interpreting.layout import bare_dimensions
+from kd_engine.files.keywords import Keywords, Selection
+from kd_engine.files.variables import ROWS, Contents, Variable, folded
 
 
 class Roles:

@@ -1,34 +1,31 @@
 """Finds the axes, the fields and the experiments that the keywords leave open, or else asks."""
 
 from kd_engine.data.checks import MIN_POSITIONS
-from kd_engine.files import doubts, traits
-from kd_engine.files.contents import Variable, listed
-from kd_engine.files.layout import fits
-from kd_engine.files.questions import Question, ask
-from kd_engine.files.roles import Roles
+from kd_engine.files import traits
+from kd_engine.files.interpreting import doubts
+from kd_engine.files.interpreting.dependence import dependent_axis
+from kd_engine.files.interpreting.layout import fits
+from kd_engine.files.interpreting.roles import Roles
+from kd_engine.files.questions import ask
 from kd_engine.files.traits import spaces, times
+from kd_engine.files.variables import Variable, listed
 
 
 def fill(roles: Roles) -> None:
     words = roles.words
-    if words.experiment is None:
-        _find_label(roles)
+    labels = [v for v in roles.unused if traits.names_experiments(v) and fits(v, roles.like)]
+    if words.experiment is None and len(labels) == 1:
+        roles.label = roles.find(labels[0].key)
     if not roles.coords:
         _find_axes(roles)
     if not roles.fields:
         _find_fields(roles)
     if words.where is None:
         doubts.ask_about_masks(roles)
-    if words.experiment is None and roles.label is None:
+    if words.experiment is None and not roles.label:
         doubts.ask_about_labels(roles)
     if unused := [v.key for v in roles.unused if v.data.size > 1]:
         roles.notes.append(f"Not used: {listed(unused, 12)}.")
-
-
-def _find_label(roles: Roles) -> None:
-    named = [v for v in roles.unused if traits.names_experiments(v) and fits(v, roles.like)]
-    if len(named) == 1:
-        roles.label = roles.find(named[0].key)
 
 
 def _find_axes(roles: Roles) -> None:
@@ -42,6 +39,10 @@ def _find_axes(roles: Roles) -> None:
         raise doubts.unsettled(roles, f"Its names do not say which are {unknown}.", axes_too=True)
     time = roles.time
     roles.coords.sort(key=lambda v: v in time)
+    if axis := dependent_axis(roles.coords, time, roles.like):
+        roles.coords.remove(axis)
+        cause = f"{axis.key!r} follows from the other axes. If it is one too, add it to coords."
+        raise doubts.unsettled(roles, cause, axes_too=True)
 
 
 def _table_axes(roles: Roles) -> bool:
@@ -49,13 +50,10 @@ def _table_axes(roles: Roles) -> bool:
     columns = [v for v in roles.free if v.data.ndim == 1 and fits(v, roles.like)]
     _take_time(roles, columns)
     others = [v for v in columns if v in roles.free and not traits.is_bookkeeping(v)]
-    gridded = [v for v in others if roles.time and traits.fills_grid([*roles.time, v])]
     # Of two columns beside time, the one on a grid is the axis, even if the other is named y.
-    settled = len(others) == 2 and len(gridded) == 1 and not roles.fields
-    space = gridded if settled else _named_space(roles, columns)
-    roles.take(space)
-    if any(traits.is_finer(v, [axis]) for axis in gridded if axis in space for v in space):
-        return False  # x and t make a grid, so a z that changes on it may be a field.
+    pair = others if len(others) == 2 and roles.time and not roles.fields else []
+    gridded = [v for v in pair if traits.fills_grid([*roles.time, v])]
+    roles.take(gridded if len(gridded) == 1 else _named_space(roles, columns))
     for column in others:
         wanted = column in roles.free and (len(roles.coords) == 1 or spaces([column]))
         if wanted and traits.fills_grid([*roles.coords, column]):
@@ -89,8 +87,8 @@ def _take_time(roles: Roles, variables: list[Variable]) -> None:
     found = [] if roles.time else times(variables)
     found = [v for v in found if not traits.may_be_temperature(v, variables)]
     if len(found) > 1:
-        question = Question("time", "Which is the time axis?", {v.key: v.key for v in found})
-        raise ask(f"Several of its variables could be time. {roles.contents}", question)
+        cause = f"Several of its variables could be time. {roles.contents}"
+        raise ask(cause, "time", "Which is the time axis?", {v.key: v.key for v in found})
     roles.take(_unless_the_field(roles, found))
 
 
@@ -122,9 +120,8 @@ def _of_the_right_length(roles: Roles, vectors: list[Variable]) -> list[Variable
 
 def _refuse_unusable_time(roles: Roles) -> None:
     # In a workspace, a lone t or T may be left from a loop over another array of times.
-    only_space = len(roles.coords) < 2 or all(spaces([axis]) for axis in roles.coords)
     for variable in times(roles.contents.variables):
-        if variable.data.size == 1 and only_space:
+        if variable.data.size == 1 and traits.lack_an_axis(roles.coords):
             raise ValueError(
                 f"It has one time only ({variable.key}), and at least {MIN_POSITIONS} are "
                 "needed. Stack the snapshots along a time axis."

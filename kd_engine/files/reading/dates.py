@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from kd_engine.files.contents import Variable, unreadable
-from kd_engine.files.questions import Question, ask
+from kd_engine.files.questions import ask
 from kd_engine.files.traits import is_whole, times
+from kd_engine.files.variables import Variable, unreadable
 
 _CLOCK = r"\d+:\d\d:\d\d(?:[.,]\d+)?"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
@@ -24,15 +24,14 @@ _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 def read_dates(blank: Variable, texts: pd.Series, dayfirst: bool | None) -> Variable:
     short = texts.str.fullmatch(r"\d\d?:\d\d")
+    dates = replace(blank, data=_dates(blank.key, texts.mask(short, texts + ":00"), dayfirst))
     if not short.any():
-        return replace(blank, data=_dates(blank.key, texts, dayfirst))
+        return dates
     fault = ValueError(
         f"Times such as {texts[short].iloc[0]!r} under {blank.key!r} may be hours or minutes. "
         "Write them as hours:minutes:seconds, or add a column of dates."
     )
-    return replace(
-        blank, data=_dates(blank.key, texts.mask(short, texts + ":00"), None), fault=fault
-    )
+    return replace(dates, fault=fault)
 
 
 def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:
@@ -41,8 +40,7 @@ def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:
     if re.search(rf"^{_CLOCK}|day", first):
         readings = [pd.to_timedelta(texts.str.replace(",", "."), errors="coerce")]
     elif re.match(r"\d{4}", first):
-        readings = [_parsed(texts, "ISO8601", False), _parsed(texts, "mixed", False)]
-        readings = [min(readings, key=lambda dates: dates.isna().sum())]
+        readings = [_parsed(texts, "mixed", False)]
     else:
         known = _day_is_first(filled) if dayfirst is None else dayfirst
         with warnings.catch_warnings(action="ignore"):
@@ -56,10 +54,8 @@ def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:
         line, text = next(iter(filled[best[texts != ""].isna()].items()))
         raise unreadable(key, line, text, f"a date in the form of {first!r}")
     if not whole[0].equals(whole[-1]):
-        raise ask(
-            f"The dates under {key!r}, such as {first!r}, can be read in two ways.",
-            Question("dayfirst", "Which comes first?", {"the day": True, "the month": False}),
-        )
+        cause = f"The dates under {key!r}, such as {first!r}, can be read in two ways."
+        raise ask(cause, "dayfirst", "Which comes first?", {"the day": True, "the month": False})
     return whole[0].to_numpy()
 
 

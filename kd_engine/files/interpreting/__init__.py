@@ -1,0 +1,1 @@
+"""From variables to a dataset, whatever format they came in."""

@@ -1,0 +1,56 @@
+"""What the user has said about a source: the keywords of `load`, which docs/data.md describes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+Selection = str | Sequence[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Keywords:
+    coords: Selection | None = None
+    fields: Selection | None = None
+    time: str | None = None
+    dims: Sequence[str | None] | None = None
+    experiment: str | bool | None = None
+    where: Mapping[str, Any] | None = None
+    lhs: str | Sequence[str] | None = None
+    name: str | None = None
+    units: Mapping[str, str] | None = None
+    errors: str | float | Mapping[str, Any] | None = None
+    missing: float | Sequence[float] | None = None
+    sheet: str | int | Sequence[str | int] | None = None
+    group: str | Sequence[str] | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> Self:
+        for key in given.keys() - cls.__annotations__.keys():
+            nearest = get_close_matches(key, cls.__annotations__, n=1, cutoff=0)[0]
+            raise ValueError(f"load has no keyword {key!r}. Did you mean {nearest!r}?")
+        for key, kinds, example in (
+            ("units", Mapping, {"x": "mm"}),
+            ("where", Mapping, {"mask": 1}),
+            ("dims", list | tuple, ("x", "t")),
+            ("time", str, "t"),
+            ("dayfirst", bool, True),
+            ("missing", Real | list | tuple, -999),
+        ):
+            if given.get(key) is not None and not isinstance(given[key], kinds):
+                raise ValueError(f"{key}={given[key]!r}: write it as in {key}={example!r}.")
+        if given.get("decimal") not in (None, ".", ","):
+            raise ValueError(f"decimal={given['decimal']!r}: give '.' or ','.")
+        return cls(**given)
+
+    @property
+    def gives_positions(self) -> bool:
+        """Whether `coords` brings all its own arrays, for a field that comes without any."""
+        return isinstance(self.coords, Mapping) and all(
+            np.asarray(value).dtype.kind != "U" for value in self.coords.values()
+        )

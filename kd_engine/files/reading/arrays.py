@@ -1,0 +1,76 @@
+"""From named arrays to variables: xarray's, and those in nested structs and groups."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kd_engine.data.times import SECONDS
+from kd_engine.files.keywords import Keywords
+from kd_engine.files.questions import chosen
+from kd_engine.files.reading.tables import read_frame
+from kd_engine.files.variables import Contents, Variable
+
+
+def read_xarray(data: Any) -> Contents:
+    dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "u")
+    if 0 in dataset.sizes.values():
+        raise ValueError(f"It is empty: its dimensions are {dict(dataset.sizes)}.")
+    dataset, variables = dataset.squeeze(), []
+    for key in {**dataset.variables, **dataset.sizes}:
+        array, blank = dataset[key], Variable.headed(str(key))
+        counted = array.encoding.get("units", "").partition(" since ")[0]
+        unit = str(array.attrs.get("units", counted if counted in SECONDS else blank.unit))
+        unit, dims = unit.partition(" since ")[0], tuple(map(str, array.dims))
+        placing = key not in dataset.data_vars
+        found = replace(blank, data=array.values, unit=unit, dims=dims, is_coordinate=placing)
+        if key in dataset.dims and (found.is_text or key not in dataset.variables):
+            fault = ValueError(
+                f"The dimension {key!r} has no coordinates in numbers. If it is an axis, give its "
+                f"positions with assign_coords or in coords=. If not, give experiment={key!r}, or "
+                f"where={{{key!r}: {found.data.tolist()[0]!r}}} for one slice."
+            )
+            found = replace(found, fault=fault)
+        variables.append(found)
+    return Contents(variables)
+
+
+def walk(tree: Mapping[str, Any], prefix: str = "") -> Iterator[Variable]:
+    """The arrays in nested structs and records, keyed by their paths."""
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from walk(value, f"{prefix}{key}/")
+        elif isinstance(value, list):  # MATLAB's runs(1), runs(2), ...
+            yield from walk({f"{key}{n}": item for n, item in enumerate(value, 1)}, prefix)
+        elif isinstance(value, np.ndarray) and value.dtype.names:
+            yield from walk({name: value[name] for name in value.dtype.names}, f"{prefix}{key}/")
+        else:
+            data = np.squeeze(value if isinstance(value, np.ndarray | int | float) else "")
+            found = replace(Variable.headed(key.rpartition("/")[2]), key=prefix + key, data=data)
+            fault = ValueError(f"{key!r} holds text or objects. Save it as an array of numbers.")
+            yield replace(found, fault=fault) if data.dtype.kind in "OUS" else found
+
+
+def grouped(variables: list[Variable], words: Keywords) -> dict[str, Contents]:
+    """Groups that use the same names are alternatives, and share whatever lies outside them."""
+    arrays = [v for v in variables if v.data.size > 1]
+    if len(arrays) == 1 and arrays[0].data.ndim == 2 and not words.gives_positions:
+        return {"": read_frame(pd.DataFrame(arrays[0].data), words)}
+    if len(variables) == 1 and isinstance(words.fields, str):
+        return {"": Contents([replace(variables[0], key=words.fields, name=words.fields)])}
+    uses, nested = Counter(v.name for v in arrays), [v for v in arrays if "/" in v.key]
+    clashing = [v.key for v in nested if uses[v.name] > 1 or (words.group and v.data.ndim > 1)]
+    if not clashing or (words.group is None and words.fields and words.coords):
+        return {"": Contents(variables)}
+    depth = len(Path(os.path.commonpath(clashing)).parts) + 1
+    home = {v.key: "/".join(v.key.split("/")[:-1][:depth]) for v in variables}
+    rivals = list(dict.fromkeys(home[key] for key in clashing))
+    return {
+        group: Contents([v for v in variables if home[v.key] == group or home[v.key] not in rivals])
+        for group in chosen("group", words.group, rivals)
+    }
