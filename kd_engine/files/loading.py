@@ -26,10 +26,12 @@ def load(source: Any, **keywords: Any) -> PDEDataset:
       dict, or the stem of numbered columns, gives replicates. `coords` may give positions.
     - `time`: the axis that is time. `dims`: the axes in the order of an array's dimensions.
     - `experiment`: the column that names the experiment, or False to pool the rows.
-    - `where`: keeps the points at which variables have given values, as in `{"mask": 1}`.
+    - `where`: keeps the points at which variables have given values, as in `{"mask": 1}`, or lie
+      in a range, as in `{"t": slice(0, 60)}`.
     - `sheet`, `group`: the part of the file to read, or a list of them.
     - `decimal`, `dayfirst`, `missing`: how numbers, dates and missing values are written.
-    - `lhs`, `name`, `units`, `errors`: as in `PDEDataset.from_arrays`. `errors` may name columns.
+    - `units`: units by name. What the source states in another unit is converted.
+    - `lhs`, `name`, `errors`: as in `PDEDataset.from_arrays`. `errors` may name columns.
     """
     try:
         return _load(source, keywords)
@@ -95,4 +97,6 @@ def _written(value: Any, stand_in: str) -> str:
         return "{" + ", ".join(f"{key!r}: {_written(v, key)}" for key, v in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(_written(item, stand_in) for item in value)}]"
-    return repr(value) if isinstance(value, tuple | None) or np.isscalar(value) else stand_in
+    return (
+        repr(value) if isinstance(value, tuple | slice | None) or np.isscalar(value) else stand_in
+    )

@@ -70,7 +70,7 @@ def listed(items: Sequence[object], most: int = 40) -> str:
 def unreadable(key: str, line: int, text: str, wanted: str) -> ValueError:
     return ValueError(
         f"Row {line} has {text!r:.60} under {key!r}, which is not {wanted}. Correct the cell, or "
-        "empty it to leave the point out."
+        f"give missing={text!r:.60} to leave such points out."
     )
 
 

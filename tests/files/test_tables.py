@@ -270,10 +270,11 @@ def test_a_temperature_is_not_taken_for_time(table, follow, is_the_field, name):
     assert is_the_field(follow(frame, "which are time"), f"x step {name}")
 
 
-def test_a_matrix_with_a_column_of_means_names_it(field):
+def test_a_matrix_leaves_out_a_column_of_means_but_no_mistyped_position(field, is_the_field):
     matrix = pd.DataFrame(field[2], *field[:2]).rename_axis("x")
-    with pytest.raises(ValueError, match="The heading 'Mean' is not a position"):
-        kd.load(matrix.assign(Mean=matrix.mean(axis=1)))
+    assert is_the_field(kd.load(matrix.assign(Mean=matrix.mean(axis=1))))
+    with pytest.raises(ValueError, match=r"The heading 'O\.5' is not a position"):
+        kd.load(matrix.rename(columns={0.5: "O.5"}))
 
 
 def test_an_empty_heading_leaves_its_column_of_a_matrix_out(field, saved):
@@ -449,7 +450,7 @@ def test_questions_lead_a_form_to_the_dataset(table, is_the_field):
         ({"units": "mm"}, "as in units="),
         ({"units": {"y": "mm"}}, r"units names \['y'\]"),
         ({"decimal": ";"}, "give '.' or ','"),
-        ({"missing": "none"}, "as in missing="),
+        ({"missing": {"u": -1}}, "as in missing="),
         ({"time": "x", "lhs": "u_t"}, "time='x'"),
     ],
 )

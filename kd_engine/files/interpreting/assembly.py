@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
 from kd_engine.data.checks import check_counts
 from kd_engine.data.dataset import PDEDataset
+from kd_engine.data.units import factor, scaled
 from kd_engine.files import traits
-from kd_engine.files.interpreting import inference, naming
+from kd_engine.files.interpreting import clocks, inference, naming
+from kd_engine.files.interpreting.keeping import kept_points, without_missing
 from kd_engine.files.interpreting.layout import arrange, laid_out, unstacked
 from kd_engine.files.interpreting.roles import Roles
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import ask
 from kd_engine.files.variables import ROWS, Contents, Variable, listed
-
-_USUAL_MISSING = (-999.0, -999.9, -999.99, -9999.0, -99999.0)
 
 
 def assemble(contents: Contents, words: Keywords, name: str) -> PDEDataset:
@@ -31,11 +32,20 @@ def assemble(contents: Contents, words: Keywords, name: str) -> PDEDataset:
             f"No axis runs along the dimension {bare[0][0] or bare[0][1]!r} of {like}. "
             f"Add one to coords, or name it in experiment=. {contents}"
         )
-    coords, units = naming.with_units(naming.undoubled(coords, fields), fields, words, notes)
+    coords = naming.undoubled([clocks.unwrapped(v, coords, roles) for v in coords], fields)
+    units, factors = naming.with_units(coords + fields, words, notes)
+    kept = kept_points(roles, coords, like, units)
+    coords = [replace(v, data=scaled(v.data, factors[v.name])) for v in coords]
     axes = {v.name: laid_out(v, like, place) for v, place in zip(coords, way, strict=True)}
-    values = {v.name: _without_missing(v.name, laid_out(v, like), words) for v in fields}
+    values = {
+        v.name: scaled(without_missing(v.name, laid_out(v, like), words), factors[v.name])
+        for v in fields
+    }
     errors = {
-        field: laid_out(bars, like)
+        field: scaled(
+            laid_out(bars, like),
+            factor(bars.unit, units.get(field, "")) or factors.get(field, Fraction(1)),
+        )
         for key, bars in roles.errors.items()
         for field in (values if key is None else [key])
     }
@@ -45,12 +55,17 @@ def assemble(contents: Contents, words: Keywords, name: str) -> PDEDataset:
         positions, arrays, bars = groups = axes, values, errors
         if rows is not None:
             positions, arrays, bars = ({k: a[rows] for k, a in g.items()} for g in groups)
-        elif sorted(way) == [(index,) for index in range(like.data.ndim)]:
+        points, field = positions, arrays[fields[0].name]
+        if rows is None and sorted(way) == [(index,) for index in range(like.data.ndim)]:
             positions, order = {v.name: v.data for v in coords}, [place[0] for place in way]
             arrays, bars = ({k: a.transpose(order) for k, a in g.items()} for g in groups[1:])
-        return PDEDataset.from_arrays(positions, arrays, lhs, title, bars or None, units)
+        dataset = PDEDataset.from_arrays(positions, arrays, lhs, title, bars or None, units)
+        if may_restart and (dataset.grid is None or not roles.is_table):
+            for time in traits.times(coords):
+                clocks.refuse_restart(time, points, field)
+        return dataset
 
-    kept = _kept(roles, like)
+    may_restart = words.experiment is not False
     if roles.label:
         dataset = PDEDataset.combine(_experiments(roles.label, like, kept, build), name)
     else:
@@ -85,17 +100,6 @@ def _filled_down(coords: list[Variable], notes: list[str]) -> list[Variable]:
     return coords
 
 
-def _kept(roles: Roles, like: Variable) -> np.ndarray:
-    kept = np.broadcast_to(True, like.data.shape)
-    for variable, wanted in roles.where.items():
-        kept = kept & np.isin(laid_out(variable, like), wanted)
-        if not kept.any():
-            seen = listed(pd.unique(variable.data.ravel()).tolist(), 8)
-            raise ValueError(f"where= leaves no points. The values of {variable.key!r} are {seen}.")
-        roles.notes.append(f"Kept {kept.sum():,} points where {variable.key} is {wanted}.")
-    return kept
-
-
 def _experiments(
     label: Variable, like: Variable, kept: np.ndarray, build: Callable[..., PDEDataset]
 ) -> list[PDEDataset]:
@@ -122,18 +126,3 @@ def _with_time(dataset: PDEDataset, coords: list[Variable], words: Keywords) -> 
         cause = f"The names of the axes {list(dataset.axes)} do not say which is time."
         raise ask(cause, "time", "Which axis is time?", {v.name: v.name for v in likeliest})
     return dataset
-
-
-def _without_missing(name: str, values: np.ndarray, words: Keywords) -> np.ndarray:
-    if values.dtype.kind not in "iuf":
-        return values
-    if words.missing is not None:
-        marks = np.asarray(words.missing, values.dtype if values.dtype.kind == "f" else float)
-        return np.where(np.isin(values, marks), np.nan, values)
-    lowest = np.fmin.reduce(values, axis=None)
-    mark = round(float(lowest), 2)
-    if mark in _USUAL_MISSING and not ((lowest < values) & (values < lowest / 2)).any():
-        choices = {"yes, leave those points out": mark, "no, it is a measurement": ()}
-        cause = f"{name!r} has the value {mark:g}, far below all its others."
-        raise ask(cause, "missing", "Does it mark a missing value?", choices)
-    return values

@@ -1,9 +1,12 @@
 """The names and units that the dataset gets, and the user's other spellings of them."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
+from fractions import Fraction
 
-from kd_engine.data.times import SECONDS, holds_dates
+from kd_engine.data.times import holds_dates
+from kd_engine.data.units import factor
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.variables import Variable, folded
 
@@ -15,20 +18,38 @@ def undoubled(coords: list[Variable], fields: list[Variable]) -> list[Variable]:
 
 
 def with_units(
-    coords: list[Variable], fields: list[Variable], words: Keywords, notes: list[str]
-) -> tuple[list[Variable], dict[str, str]]:
-    """The axes, with a time converted to the user's unit as dates are, and all units by name."""
-    units = {v.name: v.unit for v in coords + fields if v.unit}
-    units |= {called(key, coords + fields): unit for key, unit in (words.units or {}).items()}
-    converted = {}
-    for v in coords + fields:
-        if v.unit in ("", unit := units.get(v.name)) or holds_dates(v.data):
-            continue
-        if v in coords and v.unit in SECONDS and unit in SECONDS:
-            converted[v] = replace(v, data=v.data.astype(float) * SECONDS[v.unit] / SECONDS[unit])
-        verb = "converted to" if v in converted else "relabelled, with the same numbers, as"
-        notes.append(f"{v.name} in {v.unit} was {verb} {unit}.")
-    return [converted.get(v, v) for v in coords], units
+    variables: list[Variable], words: Keywords, notes: list[str]
+) -> tuple[dict[str, str], dict[str, Fraction]]:
+    """By name, the dataset's units and the factors that take the source's numbers to them."""
+    units = {v.name: v.unit for v in variables if v.unit}
+    factors = {v.name: Fraction(1) for v in variables}
+    numbers = {v.name for v in variables if not holds_dates(v.data)}
+    for key, unit in (words.units or {}).items():
+        name = called(key, variables)
+        stated = units.get(name) if name in numbers else None
+        match unit:
+            case [str(unit), (float() | int()) as by] if name in numbers and 0 < by < math.inf:
+                factors[name] = Fraction(str(by))
+            case str() if not stated:
+                pass
+            case str() if certain := factor(stated, unit):
+                factors[name] = certain
+            case str():
+                raise ValueError(
+                    f"{name!r} is in {stated!r}, and no factor is known from that to {unit!r}. "
+                    f"Leave it out of units= to keep {stated!r}. If the numbers are in {unit!r} "
+                    f"as they stand, give units={{{key!r}: ({unit!r}, 1)}}, or in place of 1 the "
+                    "factor that converts them."
+                )
+            case _:
+                raise ValueError(
+                    f"units has {unit!r} for {key!r}. Give a unit, or for numbers a unit and the "
+                    "positive factor that converts them, as in ('m', 0.0254)."
+                )
+        units[name] = unit
+        if factors.get(name, 1) != 1:
+            notes.append(f"{name}{f' in {stated}' if stated else ''} was converted to {unit}.")
+    return units, factors
 
 
 def called(key: str, variables: list[Variable]) -> str:

@@ -13,6 +13,10 @@ from kd_engine.files.keywords import Keywords, Selection
 from kd_engine.files.variables import ROWS, Contents, Variable, folded
 
 
+def _is_one(wanted: Any) -> bool:
+    return not isinstance(wanted, slice) and np.size(wanted) == 1
+
+
 class Roles:
     """`coords`, `fields` and `label` are variables under the names that the dataset will use.
 
@@ -29,7 +33,7 @@ class Roles:
         self.errors = {field: self._source("errors", source) for field, source in bars.items()}
         self.where = {self.find(key): value for key, value in (words.where or {}).items()}
         # A variable that keeps several values may still be an axis.
-        several = {v.key for v, value in self.where.items() if np.size(value) > 1}
+        several = {v.key for v, value in self.where.items() if not _is_one(value)}
         self.used = {v for v in self.used if v.key not in several}
         self.label = self.find(words.experiment) if words.experiment else None
         if not self.fields and not self.free:
@@ -98,7 +102,7 @@ class Roles:
 
     def bare(self, axes: list[Variable] | None = None) -> list[tuple[str, int]]:
         """The dimensions of the field that the axes, the experiments and `where` leave open."""
-        held = [v for v, value in self.where.items() if np.size(value) == 1]
+        held = [v for v, value in self.where.items() if _is_one(value)]
         slices = [v for v in (self.label, *held) if v and v.data.ndim == 1]
         slices = [v for v in slices if not traits.MASK.fullmatch(v.name)]
         return bare_dimensions((self.coords if axes is None else axes) + slices, self.like)

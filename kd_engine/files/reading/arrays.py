@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kd_engine.data.times import SECONDS
+from kd_engine.data.times import SECONDS, holds_dates
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import chosen
 from kd_engine.files.reading.tables import read_frame
@@ -24,11 +24,10 @@ def read_xarray(data: Any) -> Contents:
     dataset, variables = dataset.squeeze(), []
     for key in {**dataset.variables, **dataset.sizes}:
         array, blank = dataset[key], Variable.headed(str(key))
-        counted = array.encoding.get("units", "").partition(" since ")[0]
-        unit = str(array.attrs.get("units", counted if counted in SECONDS else blank.unit))
-        unit, dims = unit.partition(" since ")[0], tuple(map(str, array.dims))
+        dims = tuple(map(str, array.dims))
         placing = key not in dataset.data_vars
-        found = replace(blank, data=array.values, unit=unit, dims=dims, is_coordinate=placing)
+        found = replace(blank, data=array.values, dims=dims, is_coordinate=placing)
+        found = with_unit(found, array.attrs, array.encoding.get("units", ""))
         if key in dataset.dims and (found.is_text or key not in dataset.variables):
             fault = ValueError(
                 f"The dimension {key!r} has no coordinates in numbers. If it is an axis, give its "
@@ -38,6 +37,20 @@ def read_xarray(data: Any) -> Contents:
             found = replace(found, fault=fault)
         variables.append(found)
     return Contents(variables)
+
+
+def with_unit(variable: Variable, attributes: Mapping[str, Any], encoded: str = "") -> Variable:
+    """The variable in its stated unit. One under a second that only encodes dates says nothing."""
+    stated = encoded if encoded.partition(" since ")[0] in SECONDS else variable.unit
+    unit, since, _ = str(attributes.get("units") or stated).partition(" since ")
+    data, size = variable.data, SECONDS.get(unit.lower() if since else unit, 1)
+    if size < 1 and holds_dates(data):
+        unit = "s"
+    elif size < 1 and (since or "timedelta" in str(attributes.get("dtype"))):
+        known = np.ma.masked_equal(np.ma.masked_invalid(data), np.iinfo(np.int64).min)  # NaT
+        counts = known - known.min() if since else known
+        data, unit = np.ma.filled(counts.astype(float), np.nan) / round(1 / size), "s"
+    return replace(variable, data=data, unit=unit)
 
 
 def walk(tree: Mapping[str, Any], prefix: str = "") -> Iterator[Variable]:

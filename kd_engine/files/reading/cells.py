@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from kd_engine.data.times import holds_dates
+from kd_engine.data.units import factor, scaled
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import ask
 from kd_engine.files.reading.dates import DATE, read_dates, with_moments
@@ -101,7 +102,7 @@ class CellReader:
 
     def _parsed(self, blank: Variable, cells: pd.Series) -> Variable:
         texts = cells.astype(object).map(text_of)
-        texts = texts.where([not _MISSING.fullmatch(text) for text in texts], "")
+        texts = texts.where([not _MISSING.fullmatch(t) for t in self.words.unmarked(texts)], "")
         filled = texts[texts != ""]
         some = filled.iloc[:: len(filled) // 200 + 1]
         if 2 * sum(map(is_value, some)) <= len(some):
@@ -132,20 +133,23 @@ def _own_mark(cells: pd.Series, mark: str | None) -> str | None:
 
 def _numbers(blank: Variable, cells: pd.Series, texts: pd.Series, mark: str | None) -> Variable:
     numbers: list[complex] = []
-    units: set[str] = set()
+    unit = None
     for line, cell, text in zip(cells.index, cells, texts, strict=True):
         if not text or isinstance(cell, int | float):
             numbers.append(cell if text else math.nan)
         elif _COMPLEX.fullmatch(text):
             numbers.append(complex(text.replace("i", "j").replace("+-", "-")))
         elif match := _NUMBER.fullmatch(text):
-            numbers.append(_number(blank.key, line, match["number"], mark))
-            units.add(match["unit"] or blank.unit)
-            if len(units) > 1:
-                raise unreadable(blank.key, line, text, "in the unit of the cells above it")
+            number, own = _number(blank.key, line, match["number"], mark), match["unit"]
+            own = own or blank.unit
+            if own != (unit := own if unit is None else unit):
+                if (by := factor(own, unit)) is None:
+                    raise unreadable(blank.key, line, text, "in the unit of the cells above it")
+                number = scaled(number, by)
+            numbers.append(number)
         else:
             raise unreadable(blank.key, line, text, "a number")
-    return replace(blank, data=np.array(numbers), unit=min(units, default=blank.unit))
+    return replace(blank, data=np.array(numbers), unit=unit or blank.unit)
 
 
 def _number(key: str, line: int, text: str, mark: str | None) -> float:

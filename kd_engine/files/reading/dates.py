@@ -13,16 +13,23 @@ from kd_engine.files.traits import is_whole, times
 from kd_engine.files.variables import Variable, unreadable
 
 _CLOCK = r"\d+:\d\d:\d\d(?:[.,]\d+)?"
+_MINUTES = r"(\d+):(\d\d[.,]\d+)"  # Only seconds have a fraction.
+_HALF_DAY = r"(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)? ?([AaPp])[Mm]"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 DATE = re.compile(
     rf"(?i)(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|\d\d?[-. ]+{_MONTH}[- ]\d+|{_MONTH} \d\d?,? \d+)"
     r"(?:(?:,? |T)\d\d?:\d\d[\d:.]* ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
-    rf"|(?:\d+ days? )?{_CLOCK}|\d\d?:\d\d|\d{{4}}-\d\d"
+    rf"|(?:\d+ days? )?{_CLOCK}|\d\d?:\d\d|\d{{4}}-\d\d|{_MINUTES}|{_HALF_DAY}"
 )
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 
 def read_dates(blank: Variable, texts: pd.Series, dayfirst: bool | None) -> Variable:
+    first = texts[texts != ""].iloc[0]
+    if re.fullmatch(_MINUTES, first):
+        texts = texts.str.replace(f"^{_MINUTES}$", _from_minutes, regex=True)
+    elif re.fullmatch(_HALF_DAY, first):
+        texts = texts.str.replace(f"^{_HALF_DAY}$", _from_half_day, regex=True)
     short = texts.str.fullmatch(r"\d\d?:\d\d")
     dates = replace(blank, data=_dates(blank.key, texts.mask(short, texts + ":00"), dayfirst))
     if not short.any():
@@ -32,6 +39,15 @@ def read_dates(blank: Variable, texts: pd.Series, dayfirst: bool | None) -> Vari
         "Write them as hours:minutes:seconds, or add a column of dates."
     )
     return replace(dates, fault=fault)
+
+
+def _from_minutes(match: re.Match[str]) -> str:
+    hours, minutes = divmod(int(match[1]), 60)
+    return f"{hours}:{minutes:02}:{match[2]}"
+
+
+def _from_half_day(match: re.Match[str]) -> str:
+    return f"{int(match[1]) % 12 + 12 * (match[4] in 'Pp')}{match[2]}{match[3] or ':00'}"
 
 
 def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:

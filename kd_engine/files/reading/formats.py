@@ -12,7 +12,7 @@ import pandas as pd
 
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import chosen
-from kd_engine.files.reading.arrays import grouped, read_xarray, walk
+from kd_engine.files.reading.arrays import grouped, read_xarray, walk, with_unit
 from kd_engine.files.reading.tables import read_frame, read_sheet
 from kd_engine.files.reading.text import read_text
 from kd_engine.files.variables import Contents, Variable
@@ -125,7 +125,7 @@ def _hdf5_variables(array: Any, matlab: bool) -> Iterator[Variable]:
     unit = _attribute(array, "units") or _attribute(array, "unit")
     # MATLAB stores its arrays column by column.
     for found in walk({array.name[1:]: data.T if matlab else data}):
-        yield replace(found, unit=unit or found.unit, dims=dims if dims and all(dims) else None)
+        yield replace(with_unit(found, {"units": unit}), dims=dims if dims and all(dims) else None)
 
 
 def _attribute(array: Any, key: str) -> str:

@@ -18,7 +18,8 @@ _SUMMARY = re.compile(r"(?i)(grand )?(total|sum(me)?|mean|average|avg|min|max|co
 def read_sheet(cells: pd.DataFrame, words: Keywords) -> Contents:
     cells = cells.dropna(axis=1, how="all")
     cells.index += 1
-    header, skipped = find_heading(cells.head(HEAD_ROWS).map(text_of).to_numpy().tolist())
+    head = cells.head(HEAD_ROWS).map(text_of).to_numpy()
+    header, skipped = find_heading(list(map(words.unmarked, head)))
     return read_table(header, cells.iloc[skipped:], words)
 
 

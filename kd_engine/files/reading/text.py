@@ -28,7 +28,7 @@ def read_text(path: Path, words: Keywords) -> Contents:
             raise ValueError(_NOT_TEXT)
         latest = [line[:2000] for line in head if re.search(r"\d", line)][-20:]
         separator = max(_SEPARATORS, key=lambda separator: _share_of_values(latest, separator))
-        rows = [_cells(line, separator) for line in head]
+        rows = [words.unmarked(_cells(line, separator)) for line in head]
         header, skipped = _heading(rows, separator)
         sample = numeric(rows[skipped:])
         mark = words.decimal or decimal_mark(cell for row in sample for cell in row[:50])

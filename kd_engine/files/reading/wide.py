@@ -13,17 +13,18 @@ from kd_engine.data.checks import MIN_POSITIONS
 from kd_engine.files.questions import ask
 from kd_engine.files.reading.cells import CellReader, is_value, is_word, text_of
 from kd_engine.files.traits import FRACTION, spaces, times
-from kd_engine.files.variables import Contents, Variable, label_and_unit
+from kd_engine.files.variables import Contents, Variable, label_and_unit, listed
 
 _NUMBER = r"-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
+_LENGTH, _TIME = "[nuµμcmk]?m", "(?:m?s|min|h)"
 _FIELD_AT = re.compile(r"(?P<field>.+) @ (?P<axis>\w*)=(?P<place>.+)")
 _SPELLINGS = {
     rf"(\w+) ?\((\w+) ?= ?({_NUMBER} ?\w*)\)": r"\1 @ \2=\3",  # u(t=0.5)
     rf"(\w+)[_ ]([xyzt]) ?= ?({_NUMBER} ?\w*)": r"\1 @ \2=\3",  # u_t=0.5
     rf"(?i)(hour|day|week)[_ ]?({_NUMBER})": r"\1=\2",  # Day 2
-    rf"([xyzt])[_ ]?({_NUMBER} ?(?:[µμcm]?m|m?s|min|h))": r"\1=\2",  # x_5cm
-    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?[µμcm]?m)": r"\1 @ x=\2",  # T_5cm
-    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?(?:m?s|min|h))": r"\1 @ t=\2",  # T_5s
+    rf"([xyzt])[_ ]?({_NUMBER} ?(?:{_LENGTH}|{_TIME}))": r"\1=\2",  # x_5cm
+    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?{_LENGTH})( ?[([].*)?": r"\1\3 @ x=\2",  # T_5cm (K)
+    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?{_TIME})( ?[([].*)?": r"\1\3 @ t=\2",  # T_5s
 }
 # These are positions only if some have a fraction, since x_1 and u_2 may be counts.
 _NUMBERED = {
@@ -49,8 +50,9 @@ def spelled_out(keys: list[str]) -> list[str]:
 
 
 def _spelled(key: str, spellings: dict[str, str]) -> str:
+    pointed = re.sub(r"(?<=\d)p(?=\d)", ".", key)  # T_2p5cm
     for pattern, template in spellings.items():
-        if match := re.fullmatch(pattern, key):
+        if match := re.fullmatch(pattern, pointed):
             return match.expand(template)
     return key
 
@@ -69,6 +71,13 @@ def melted(keys: list[str], body: pd.DataFrame, reader: CellReader) -> pd.DataFr
         places[place][match["field"]] = index
     if axis.fault or len(places) < MIN_POSITIONS or sum(map(len, places.values())) < len(matches):
         return None
+    stems = "|".join({re.escape(label_and_unit(match["field"])[0]) for match in matches.values()})
+    for key in shared:
+        if re.match(rf"(?:{stems})[_ ]?[-+\d].*(?<=\d) ?(?:{_LENGTH}|{_TIME})\b", key):
+            raise ValueError(
+                f"The position in the heading {key!r:.60} cannot be read. Write it as in "
+                "'T_2.5cm', or remove its column."
+            )
     heading = f"{axis.key} ({axis.unit})" if axis.unit else axis.key
     return pd.concat(
         pd.DataFrame({key: body.iloc[:, i] for key, i in (shared | own).items()} | {heading: place})
@@ -95,6 +104,10 @@ def read_matrix(
     top: list[str], body: pd.DataFrame, reader: CellReader, notes: list[str]
 ) -> Contents:
     """The corner names the first column, or both axes as in `x \\ t`, or else the field."""
+    if aside := _side_columns(top, body, reader.words.fields):
+        notes = [*notes, f"Not used: {listed([top[i] for i in aside], 12)}."]
+        kept = [i for i in range(len(top)) if i not in aside]
+        top, body = [top[i] for i in kept], body.iloc[:, kept]
     if word := next(filter(is_word, top[1:]), None):
         raise ValueError(
             f"The heading {word!r:.60} is not a position, as the others are. Correct it, or "
@@ -117,6 +130,21 @@ def read_matrix(
     ]
     read = f"Read as a matrix, with {names[0]} down the rows and {names[1]} across the columns."
     return Contents([*axes, values], [read, *notes])
+
+
+def _side_columns(top: list[str], body: pd.DataFrame, field: object) -> list[int]:
+    """Those such as `Ambient` or `Mean`: no mistyped position, no axis, and no label of rows."""
+    named = {i: Variable.headed(key) for i, key in enumerate(top) if i and is_word(key)}
+    if not named or is_value(top[0]) or body.iloc[:, 0].dropna().duplicated().any():
+        return []
+    corner = [Variable.headed(top[0])]
+    last = 0 if times(corner) or spaces(corner) else max(set(range(len(top))) - set(named))
+    return [
+        i
+        for i, v in named.items()
+        if i > last and field not in (v.key, v.name)
+        if not (re.search(r"\d", v.name) or times([v]) or spaces([v]))
+    ]
 
 
 def _axis_names(axes: list[Variable], dims: Sequence[str | None] | None) -> list[str]:
