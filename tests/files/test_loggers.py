@@ -209,6 +209,8 @@ def test_overload_codes_are_asked_about(saved, follow, marks):
     "headings",
     [
         [key.replace(".", "p") for key in HEADINGS],
+        [key.upper() for key in HEADINGS],
+        [key.replace("_", " ").title() for key in HEADINGS],
         [f"{key} (K)" for key in HEADINGS],
         [*HEADINGS[:4], *(f"T_{10 * x:g}mm" for x in X[4:])],
         ["0 cm", *(f"{x / 100:g} m" for x in X[1:])],

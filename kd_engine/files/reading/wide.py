@@ -51,6 +51,7 @@ def spelled_out(keys: list[str]) -> list[str]:
 
 def _spelled(key: str, spellings: dict[str, str]) -> str:
     pointed = re.sub(r"(?<=\d)p(?=\d)", ".", key)  # T_2p5cm
+    pointed = re.sub(r"(?<=\d) ?[CM][Mm]\b", lambda unit: unit[0].lower(), pointed)  # T_5CM
     for pattern, template in spellings.items():
         if match := re.fullmatch(pattern, pointed):
             return match.expand(template)
