@@ -10,6 +10,7 @@ from kd_engine.evidence.estimate import estimate
 from kd_engine.evidence.moments import Moments
 from kd_engine.evidence.noise import Noise
 from kd_engine.evidence.scene import Scene
+from kd_engine.evidence.sensors import fault
 from kd_engine.evidence.statement import Statement, state
 from kd_engine.evidence.structure import Structure, is_plain, price, with_modes
 from kd_engine.evidence.trial import balance
@@ -149,8 +150,11 @@ class Judge:
     def _scene(self, samples: Samples, lattice: Lattice) -> Generator[None, None, Scene]:
         fields = [*map(self.library.names.field, range(len(self.library.names.fields)))]
         fitted = yield from lattice.surrogate.evaluate_in_steps(samples.coords, fields)
-        noises = []
+        noises, faults = [], []
         for field, values in enumerate(fitted):
             noises.append(Noise.of(samples, field, values, lattice.shape))
             yield
-        return Scene(self.library, lattice, noises, Windows(lattice.shape, lattice.coverage))
+            faults.append(fault(self.library, samples, field, values))
+            yield
+        windows = Windows(lattice.shape, lattice.coverage)
+        return Scene(self.library, lattice, noises, list(filter(None, faults)), windows)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kd_engine.evidence.noise import Noise
+from kd_engine.evidence.sensors import Fault
 from kd_engine.notation.tokens import Token
 from kd_engine.terms.lattice import Lattice
 from kd_engine.terms.library import Library
@@ -18,6 +19,7 @@ class Scene:
     library: Library
     lattice: Lattice
     noises: Sequence[Noise]
+    faults: Sequence[Fault]
     windows: Windows
 
     def cycles(self, axis: int) -> int:

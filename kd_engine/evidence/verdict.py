@@ -1,4 +1,4 @@
-"""How sure an answer is, and why, in one sentence."""
+"""How sure an answer is, and why."""
 
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
@@ -42,9 +42,11 @@ class Hearing:
     estimate: Estimate
 
     def verdict(self) -> Generator[None, None, tuple[Verdict, str]]:
+        faults = [fault for scene in self.estimate.moments.scenes for fault in scene.faults]
         if reason := self._too_little() or (yield from self._misfit()):
-            return "poor_fit", reason
-        if reason := (yield from self._doubt()):
+            return "poor_fit", "".join(f"{f.text} If that is not it: " for f in faults[:1]) + reason
+        biasing = next((fault.text for fault in faults if fault.biases), None)
+        if reason := biasing or (yield from self._doubt()):
             return "ambiguous", reason
         return "supported", (
             "The samples fit this equation within their noise, need each of its terms, and "
@@ -215,9 +217,13 @@ class Hearing:
         )
 
     def _lacks(self, term: Product) -> str:
+        left = self.answer.structure.left
+        fits_itself = set(term) & set(self.contest.rules.lefts)
         return (
             f"The samples ask for the term {self.library.names.spell(*term)}, which is banned or "
-            "outside the library: add its tokens to the library."
+            "outside the library: add its tokens to the library"
+            + f", and set target_lhs_order={left.order}" * bool(fits_itself)
+            + "."
         )
 
     def _write(self, structure: Structure) -> str:

@@ -150,6 +150,53 @@ def test_outliers_are_left_out(viscous, share):
     assert_covers(result, {"u*u_x": -1, "u_xx": 0.1})
 
 
+def noisy(u, level):
+    return u + level * np.random.default_rng(0).normal(size=u.shape)
+
+
+def replaced(u, where, value):
+    return np.where(where, value, u)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "named"),
+    [
+        (lambda u: noisy(u, 0.2).clip(max=0.7), "missing=0.7,"),
+        (lambda u: u.clip(max=0.7), "missing=0.7,"),
+        (
+            lambda u: replaced(noisy(u, 0.05) + 9, noisy(0 * u, 1).T.reshape(u.shape) > 0.6, 0),
+            "=0,",
+        ),
+        (lambda u: noisy(replaced(u, x == X[20], -1), 0.01), f"at x = {X[20]:.6g}, .* dead sensor"),
+    ],
+)
+def test_a_faulty_sensor_is_named_and_never_supported(viscous, spoil, named):
+    result = discover(gridded(spoil(viscous)), drop_outliers=False).result_
+    assert result.verdict != "supported"
+    assert re.search(named, result.reason)
+
+
+def test_counts_and_coarse_levels_are_no_faulty_sensor():
+    puff = sum(
+        np.exp(-((x - centre - 0.5 * t) ** 2) / (width + 0.2 * t)) / np.sqrt(width + 0.2 * t)
+        for centre, width in ((1.5, 0.1), (3, 0.3))
+    )
+    for u in (np.random.default_rng(0).poisson(30 * puff), noisy(60 * puff, 1).round()):
+        result = discover(gridded(u)).result_
+        assert (u == 0).mean() > 0.1
+        assert (list(result.equation.terms), result.verdict) == (["u_x", "u_xx"], "supported")
+
+
+def test_the_advice_on_a_missing_damping_term_works():
+    modes = [np.sin(k * x + k) * np.cos(np.sqrt(4 * k**2 - 0.09) * t) / k for k in (1, 2, 3)]
+    dataset = kd.PDEDataset.from_arrays({"x": X, "t": T}, {"u": sum(modes) * np.exp(-0.3 * t)})
+    search = discover(dataset.with_noise(0.02)).algorithm_
+    assert re.search("term u_t, .* target_lhs_order=2", search.result().reason)
+    search = search.restart(library=[*search.library, "u_t"], target_lhs_order=2)
+    list(search.generations(5))
+    assert_covers(search.result(), {"u_t": -0.6, "u_xx": 4})
+
+
 def test_error_bars_discount_bad_sensors(viscous):
     rng = np.random.default_rng(0)
     errors = np.where(rng.random(viscous.shape) < 0.5, 2, 0.02)
