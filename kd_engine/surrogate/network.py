@@ -46,6 +46,12 @@ class Network:
             (block[:rows, :columns], block[rows, :columns]) for block, (rows, columns) in blocks
         ]
 
+    @property
+    def gain(self) -> float:
+        """The most by which a layer between two hidden ones magnifies a typical input."""
+        gains = (matrix.norm() / matrix.shape[1] ** 0.5 for matrix, _ in self.layers[1:-1])
+        return float(max(gains, default=0))
+
     @cached_property
     def _gradient(self) -> "Network":
         return Network(self.sizes, self.activation, torch.zeros_like(self.weights))

@@ -17,6 +17,7 @@ from kd_engine.surrogate.samples import Samples
 _FIRST_ROUND = 400
 _GOOD_ENOUGH = 5e-7  # A validation loss, as a share of the field's variance.
 _PATIENCE_SCALE = 8000  # After n updates, a round must have cut the loss by (n / this)².
+_WILD_GAIN = 10  # Sound training stays under 4.
 _MOST_VALIDATED = 4096
 _STEP_WORK = 2.5e8  # Samples times weights in one step: some tens of milliseconds.
 _PLAIN_STATE = ("update", "best_update", "best_loss", "loss_before_round", "converged", "done")
@@ -122,7 +123,10 @@ class Training:
             if round_over:
                 self._end_round()
             if round_over or self.done:
-                return
+                break
+        # A bounded activation keeps the loss finite while the weights run away.
+        if self.losses and self.losses[-1].training > 0.8 and self.network.gain > _WILD_GAIN:
+            raise self._divergence()
 
     def _batch(self) -> list[Tensor]:
         count = len(self.trained[0])
@@ -135,15 +139,18 @@ class Training:
     def _update_weights(self) -> None:
         error, gradient = self.network.gradient(*self._batch())
         if not (loss := float(error)) < 1e12:
-            raise ValueError(
-                f"Training diverged at update {self.update}. Lower surrogate_lr from "
-                f"{self.config.surrogate_lr:g}."
-            )
+            raise self._divergence()
         rate = self.config.surrogate_lr * self.recipe.schedule(self.update, self.round)
         self.network.weights.addcmul_(self.optimiser.direction(gradient), self.gains, value=-rate)
         self.update += 1
         self.batch_losses.append(loss)
         self.average.weights.lerp_(self.network.weights, self.recipe.averaging(self.update))
+
+    def _divergence(self) -> ValueError:
+        return ValueError(
+            f"Training diverged at update {self.update}. Lower surrogate_lr from "
+            f"{self.config.surrogate_lr:g}."
+        )
 
     def _validate(self) -> None:
         x, y, weights = self.validated
