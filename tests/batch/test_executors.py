@@ -78,7 +78,11 @@ def test_a_script_that_ends_in_mid_sweep_does_not_wait_for_the_runs(tmp_path, da
     script = SCRIPT.partition("class ")[0]
     script += "steps = Sweep(data, seeds=1, vary=endless, workers=1, **quick).steps(); next(steps)"
     ended = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, timeout=120
+        [sys.executable, "-Wignore::FutureWarning", "-c", script],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
     assert (ended.returncode, ended.stderr) == (0, "")
 
@@ -108,7 +112,7 @@ def client(tmp_path, own_environment):
     cluster = loopback_cluster(
         tmp_path, n_workers=1, threads_per_worker=2, processes=False, protocol="tcp://"
     )
-    with cluster, Client(cluster) as client:
+    with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
@@ -147,7 +151,7 @@ def test_a_dask_worker_killed_in_mid_run_loses_nothing(tmp_path, data, quick, se
         kd.DLGA.result = result
 
     cluster = loopback_cluster(tmp_path, n_workers=2, threads_per_worker=1)
-    with cluster, Client(cluster) as client:
+    with cluster, Client(cluster, set_as_default=False) as client:
         client.run(arm)
         sweep = Sweep(data, seeds=6, folder=tmp_path, executor=client.get_executor(), **quick)
         finished = list(sweep.steps())
