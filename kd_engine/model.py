@@ -11,7 +11,7 @@ from kd_engine.config import DLGAConfig
 from kd_engine.dlga import DLGA
 from kd_engine.results.result import Result
 from kd_engine.runtime import check_seconds
-from kd_engine.saving.archive import digest
+from kd_engine.saving.archive import File, digest
 
 _OWN = ("algorithm", "generations", "verbose", "time_limit", "checkpoint")
 _HURRIED_GENERATIONS = 5
@@ -39,6 +39,8 @@ class Model:
         checkpoint: str | os.PathLike[str] | None = None,
         **settings: Any,
     ) -> None:
+        if not isinstance(algorithm, str):
+            raise ValueError("Model takes settings, and fit takes the data: Model().fit(dataset).")
         if algorithm != "dlga":
             raise ValueError(f"algorithm={algorithm!r} is not available. Use algorithm='dlga'.")
         if not isinstance(generations, Integral) or generations < 1:
@@ -114,6 +116,10 @@ class Model:
     def best_expr_(self) -> str:
         """The recommended equation, as text."""
         return self.result_.equation.text()
+
+    def save(self, file: File) -> None:
+        """Write the run, which `DLGA.load` opens."""
+        self.algorithm_.save(file)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _OWN} | asdict(self.config)

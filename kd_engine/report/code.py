@@ -11,6 +11,8 @@ def sympy_code(*equations: Equation) -> str:
     import sympy
     from sympy.printing.str import StrPrinter
 
+    if not equations or not all(isinstance(equation, Equation) for equation in equations):
+        raise ValueError("sympy_code takes one or more equations, such as result.equation.")
     names, variables = equations[0].names, {}
     for index, name in enumerate(names.axes + names.fields):
         usable = name.isascii() and name.isalnum() and name.isidentifier() and name != "sp"

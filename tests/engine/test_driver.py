@@ -101,8 +101,9 @@ def test_global_state_is_left_as_found(burgers):
         assert state() == before
 
 
-def test_divergence_names_the_remedy(burgers):
-    settings = {"surrogate_activation": "relu", "library": ["u", "u_x"], "surrogate_lr": 1}
+@pytest.mark.parametrize(("activation", "rate"), [("relu", 1), ("tanh", 1), ("sin", 0.03)])
+def test_divergence_names_the_remedy(burgers, activation, rate):
+    settings = {"surrogate_activation": activation, "library": ["u", "u_x"], "surrogate_lr": rate}
     with pytest.raises(ValueError, match="Lower surrogate_lr"):
         kd.Model(**settings).fit(burgers)
 
@@ -114,3 +115,14 @@ def test_the_result_carries_the_caveat(trained):
     list(search.generations(1))
     assert kd.NMSE_CAVEAT in repr(search.result())
     assert kd.NMSE_CAVEAT in search.result()._repr_html_()
+
+
+def test_the_wrong_object_is_refused_with_the_right_one(burgers):
+    for call, remedy in [
+        (lambda: kd.Model(burgers), r"fit\(dataset\)"),
+        (lambda: kd.Model().save("run.kd"), "not fitted"),
+        (lambda: kd.plot(kd.Model(), "front"), "result_"),
+        (lambda: kd.sympy_code("u_t = u"), "result.equation"),
+    ]:
+        with pytest.raises(ValueError, match=remedy):
+            call()

@@ -105,6 +105,12 @@ def test_a_fitted_model_can_be_pickled_and_copied(small):
     assert others == [first, first]
 
 
+def test_a_model_saves_its_run(small):
+    model = kd.Model(generations=1, config=QUICK, verbose=False).fit(small)
+    model.save(stream := io.BytesIO())
+    assert kd.DLGA.load(stream).result() == model.result_
+
+
 def test_saving_replaces_a_run_but_not_measurements(finished, tmp_path):
     np.savez(data := tmp_path / "data.npz", u=[1])
     (table := tmp_path / "data.csv").write_text("x,t,u")

@@ -51,6 +51,8 @@ def plot(result: Result, name: str, **where: Any) -> "Figure":
     """
     from kd_engine.report.drawing import figure_of  # Matplotlib is slow to import.
 
+    if not isinstance(result, Result):
+        raise ValueError(f"Cannot plot {result!r:.80}. Give a result, such as model.result_.")
     if name not in FIGURES:
         raise ValueError(f"There is no figure {name!r}. Choose one of {', '.join(FIGURES)}.")
     if not (described := Figures(result).describe(name, **where)).panels:
