@@ -125,9 +125,11 @@ def interfaces(folder: Path) -> None:
         (plume(200, 200, 50), "constant"),
     ]:
         cells = [f"{dataset.name}, {len(dataset.axes) - 1}-D, {mode}", f"{len(dataset):,}"]
-        rounds = [one_round(dataset, mode) for _ in range(3)]
-        search = rounds[0][0]
-        cells += np.median([seconds for _, seconds in rounds], axis=0).tolist()
+        rounds = []
+        for _ in range(4):
+            search, seconds = one_round(dataset, mode)
+            rounds.append(seconds)
+        cells += np.min(rounds, axis=0).tolist()  # A busy machine only ever adds time.
         with tempfile.TemporaryDirectory() as out:
             for action in (
                 partial(search.save, f"{out}/run.kd"),
