@@ -1,5 +1,6 @@
 """Drives a run on a worker thread, and holds its state as traits for the views to observe."""
 
+import atexit
 import math
 import threading
 import time
@@ -110,8 +111,13 @@ class Runner(t.HasTraits):
     def conclude(self) -> None:
         """Have the samples judge a stopped run as it stands."""
         with self.lock:
-            if self._worker is None and self.search.generation:
-                self._head_for(self.search.generation, stepping=True)
+            generation = self.search.generation
+            if self._worker is None and self.search.refined:
+                self.judged = self.search.result()
+                self._redraw()
+                self.status = "finished" if generation >= self.planned else "paused"
+            elif self._worker is None and generation:
+                self._head_for(generation, stepping=True)
 
     def judge(self, equation: str) -> kd.Finding:
         with self.lock:
@@ -218,8 +224,15 @@ class Runner(t.HasTraits):
         if self._worker is None:
             self._worker = threading.Thread(target=self._work, name="kd-widgets", daemon=True)
             self._worker.start()
+            atexit.register(self._end_with_python)
         self.error = self.judged = None
         self.status = "running"
+
+    def _end_with_python(self) -> None:
+        """A thread that Python ends inside torch aborts the process."""
+        with self.lock:
+            self.status = "closed"
+        self.pause()
 
     def _work(self) -> None:
         try:
@@ -284,6 +297,7 @@ class Runner(t.HasTraits):
 
     def _stop(self, status: str) -> None:
         self._worker, self._goal, self._stepping = None, None, False
+        atexit.unregister(self._end_with_python)
         self._steps = None  # Dropping them writes the checkpoint.
         self.lock.notify_all()
         try:

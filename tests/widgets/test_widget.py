@@ -1,6 +1,8 @@
 import asyncio
 import gc
 import signal
+import subprocess
+import sys
 import threading
 import weakref
 from unittest.mock import Mock
@@ -180,8 +182,22 @@ def test_a_reopened_run_has_the_judged_equation(finished, make, tmp_path):
     result = finished.wait()
     finished.save(tmp_path / "run.kd")
     reopened = make(tmp_path / "run.kd")
-    reopened.wait()
+    assert (reopened.status, reopened.result) == ("finished", result)
     assert reopened.equation == result.equation
+
+
+def test_a_script_may_end_in_mid_run_and_keeps_its_checkpoint(tmp_path):
+    script = """
+import time, kd_engine as kd, kd_widgets
+widget = kd_widgets.KDWidget(kd.load_burgers(), checkpoint="run.kd", surrogate_stop_converged=False)
+widget.run()
+while not widget.record.losses:
+    time.sleep(0.01)
+"""
+    command = [sys.executable, "-c", script]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert kd.DLGA.load(tmp_path / "run.kd").record.losses
 
 
 def test_names_stay_text(heat):
