@@ -191,8 +191,9 @@ def _bases(scene: Scene, budget: int) -> tuple[Basis, Basis]:
     if len(wanted) <= 2 and max(noise.level for noise in scene.noises) < _PRECISE:
         margins = [_TEST_DEGREE] * len(wanted)
     degree = max(4, scene.library.highest_order) + 1
+    smallest = [max(3, _TEST_DEGREE + 1 - 2 * margin) for margin in margins]
     while True:
-        counts = [max(3, count) for count in within(budget, wanted)]
+        counts = list(map(max, smallest, within(budget, wanted)))
         finer = [
             round(_FINER * (count + 2 * margin - _TEST_DEGREE)) + degree
             for count, margin in zip(counts, margins, strict=True)

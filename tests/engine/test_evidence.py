@@ -233,3 +233,11 @@ def test_an_untrained_surrogate_supports_nothing(burgers):
     result = discover(burgers.subsample(3000), surrogate_max_epochs=1).result_
     assert result.verdict == "poor_fit"
     assert "surrogate_max_epochs" in result.reason
+
+
+def test_a_library_may_leave_out_every_space_axis():
+    points = np.random.default_rng(0).random((3, 300))
+    u = np.sin(2 * points.sum(axis=0))
+    dataset = kd.PDEDataset.from_scatter(dict(zip("xyt", points, strict=True)), {"u": u})
+    settings = {"surrogate_max_epochs": 60, "surrogate_hidden_sizes": [1], "library": ["u"]}
+    assert discover(dataset, **settings).result_.verdict == "poor_fit"
