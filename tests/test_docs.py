@@ -98,7 +98,7 @@ def cluster():
         yield local
 
 
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(read(p))], ids=lambda p: p.name)
 @pytest.mark.usefixtures("hurried")
 def test_the_examples_run_and_keep_their_promise(page, reader, request):

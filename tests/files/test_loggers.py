@@ -165,10 +165,16 @@ def test_other_keywords_use_the_numbers_in_the_file():
 
 
 @pytest.mark.parametrize("origin", [pd.Timestamp("2026-01-01"), pd.Timedelta(0)])
-@pytest.mark.parametrize("step", [0.001, 0.1234567])
-def test_netcdf_dates_finer_than_a_second_are_seconds(tmp_path, origin, step):
+@pytest.mark.parametrize(
+    ("step", "engine"), [(0.001, "scipy"), (0.001, "h5netcdf"), (0.1234567, "h5netcdf")]
+)
+def test_netcdf_dates_finer_than_a_second_are_seconds(tmp_path, origin, step, engine):
+    if isinstance(origin, pd.Timedelta):
+        pytest.importorskip("xarray", "2025.7", "Earlier ones do not mark durations in a file.")
     times = origin + pd.to_timedelta(round(step * 1e9) * STEPS, "ns")
-    xr.DataArray(U, {"time": times, "x": X}, name="T").to_netcdf(path := tmp_path / "a.nc")
+    xr.DataArray(U, {"time": times, "x": X}, name="T").to_netcdf(
+        path := tmp_path / "a.nc", engine=engine
+    )
     for dataset in (kd.load(path), kd.load(xr.load_dataset(path, decode_timedelta=True))):
         assert is_the_rod(dataset, step)
         assert dataset.units == {"time": "s"}

@@ -47,7 +47,7 @@ def with_unit(variable: Variable, attributes: Mapping[str, Any], encoded: str = 
     if size < 1 and holds_dates(data):
         unit = "s"
     elif size < 1 and (since or "timedelta" in str(attributes.get("dtype"))):
-        known = np.ma.masked_equal(np.ma.masked_invalid(data), np.iinfo(np.int64).min)  # NaT
+        known = np.ma.array(data, mask=np.isnan(data) | (data == np.iinfo(np.int64).min))  # NaT
         counts = known - known.min() if since else known
         data, unit = np.ma.filled(counts.astype(float), np.nan) / round(1 / size), "s"
     return replace(variable, data=data, unit=unit)
