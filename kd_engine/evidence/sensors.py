@@ -24,12 +24,16 @@ def fault(library: Library, samples: Samples, field: int, fitted: np.ndarray) ->
     return _flat_station(library, samples, field) or _pile(library, samples, field, fitted)
 
 
+def _inside(points: np.ndarray) -> np.ndarray:
+    """What lies on the edges is imposed, as a boundary or an initial value."""
+    return (np.abs(points) < 1 - 1e-9).all(axis=1)
+
+
 def _pile(library: Library, samples: Samples, field: int, fitted: np.ndarray) -> Fault | None:
     """Far more samples with one value than with those beside it."""
     values = samples.values[:, field]
     levels, counts = np.unique(values, return_counts=True)
-    # What lies on the edges is imposed, as a boundary or an initial value.
-    inside, noise = (np.abs(samples.coords) < 1 - 1e-9).all(axis=1), np.std(values - fitted)
+    inside, noise = _inside(samples.coords), np.std(values - fitted)
     for at in (len(levels) - 1, int(counts.argmax()), 0):
         beside = [i for i in (at - 1, at + 1) if 0 <= i < len(levels)]
         piled = inside & (values == levels[at])
@@ -69,7 +73,7 @@ def _flat_station(library: Library, samples: Samples, field: int) -> Fault | Non
     apart += (means[near].min(axis=1) - means).clip(0)
     least = swings[near].min(axis=1)
     flat = (swings < least / 2) & (apart > np.maximum(least / 2, 0.05)) & (counts >= _FEWEST)
-    for place in places[flat & (np.abs(places) < 1 - 1e-9).all(axis=1)][:1]:
+    for place in places[flat & _inside(places)][:1]:
         scaling = samples.scaling
         given = scaling.centre[space] + place * scaling.radius[space]
         where = (f"{library.names.axes[a]} = {x:.6g}" for a, x in zip(space, given, strict=True))

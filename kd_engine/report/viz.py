@@ -37,8 +37,6 @@ class VizEngine:
         from kd_engine.report.drawing import encode, figure_of
         from kd_engine.report.page import SHOWN_EXPERIMENTS, page
 
-        if not isinstance(result, Result):
-            raise ValueError(f"Expected a Result, not {result!r:.80}. Give model.result_.")
         files, embedded = dict[str, bytes](), []
         for name, plot in Figures(result).every(SHOWN_EXPERIMENTS):
             figure = figure_of(plot)

@@ -43,8 +43,7 @@ class Reporter:
         answers = [(search.front, search.answer(config)) for search in searches]
         fittest = [(search.front, search.fittest(config)) for search in searches]
         populations = [search.population for search in searches]
-        lengths = np.array([[fit.length for fit in fits] for fits in populations])
-        fitness = np.array([[fit.nmse for fit in fits] for fits in populations]) + epsilon * lengths
+        fitness = np.array([[fit.fitness(epsilon) for fit in fits] for fits in populations])
         quartiles = np.sort(fitness)[:, np.arange(1, 4) * fitness.shape[1] // 4].mean(axis=0)
         return Generation(
             phase="search",
@@ -58,7 +57,7 @@ class Reporter:
             best_fitness=fmean(fit.fitness(epsilon) for _, fit in fittest),
             fitness_quartiles=tuple(quartiles.tolist()),
             diversity=fmean(len({fit.genome for fit in fits}) / len(fits) for fits in populations),
-            complexity=float(lengths.mean()),
+            complexity=fmean([fit.length for fits in populations for fit in fits]),
             leaders=tuple(chain.from_iterable(map(self._leaders, searches, fitness.tolist()))),
         )
 

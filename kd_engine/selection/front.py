@@ -134,11 +134,13 @@ class Front:
         if not genome:
             yield from self._pruned(left, pool)
         additions = self.regression.best_additions(left, bases, pool, _TRIED_ADDITIONS)
-        for base, gone, added in zip(bases, [*genome, ()], additions, strict=True):
-            edits = [t for t in library.edits(library.steady(gone)) if t not in self.prior.banned]
-            added += self.regression.best_additions(left, [base], edits, _TRIED_EDITS)[0]
-            if len(base) == library.max_terms:
-                added = []
+        for base, gone, best in zip(bases, [*genome, ()], additions, strict=True):
+            added = []
+            if len(base) < library.max_terms:
+                edits = [
+                    t for t in library.edits(library.steady(gone)) if t not in self.prior.banned
+                ]
+                added = best + self.regression.best_additions(left, [base], edits, _TRIED_EDITS)[0]
             yield from (genome_of([*base, term]) for term in added)
             if self.varying:
                 for term in dict.fromkeys([*base, *added[:1], *pool[:_TRIED_CURVES]]):

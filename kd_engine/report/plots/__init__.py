@@ -51,8 +51,6 @@ def plot(result: Result, name: str, **where: Any) -> "Figure":
     """
     from kd_engine.report.drawing import figure_of  # Matplotlib is slow to import.
 
-    if not isinstance(result, Result):
-        raise ValueError(f"Cannot plot {result!r:.80}. Give a result, such as model.result_.")
     if name not in FIGURES:
         raise ValueError(f"There is no figure {name!r}. Choose one of {', '.join(FIGURES)}.")
     if not (described := Figures(result).describe(name, **where)).panels:
@@ -71,6 +69,8 @@ class Figures:
     """The figures of one result. Each experiment is solved forward once, when first needed."""
 
     def __init__(self, result: Result) -> None:
+        if not isinstance(result, Result):
+            raise ValueError(f"Expected a Result, not {result!r:.80}. Give model.result_.")
         self.result = result
         self._solved = cache(lambda experiment: result.simulate(experiment=experiment))
 
