@@ -43,7 +43,7 @@ class LocalProcesses(ThreadPoolExecutor):
         with self._guard:
             self._closed = True
             while self._pools:
-                self._pools.popitem()[1].shutdown(kill_workers=True)
+                _end(self._pools.popitem()[1])
         super().shutdown(wait, cancel_futures=True)
 
     def _start(self, *call: Any, **kwargs: Any) -> Future[Any]:
@@ -53,11 +53,26 @@ class LocalProcesses(ThreadPoolExecutor):
         with self._guard:
             if self._closed:
                 raise BrokenExecutor("The sweep was stopped.")
-            with suppress(KeyError, BrokenExecutor):
-                return self._pools[thread].submit(*call, **kwargs)
+            if thread in self._pools:
+                with suppress(BrokenExecutor):
+                    return self._pools[thread].submit(*call, **kwargs)
+                _end(self._pools.pop(thread))
             self._pools[thread] = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, **_DEAF)
             future = self._pools[thread].submit(*call, **kwargs)
             # At exit both kinds of pool wait for their calls, before `atexit` has its turn. They
             # use this hook, which calls the latest first.
             threading._register_atexit(self.shutdown)  # type: ignore[attr-defined]
             return future
+
+
+def _end(pool: Any) -> None:
+    """Kill the worker, and wait for the daemon thread that feeds it, which loky leaves running.
+
+    That thread may be stuck sending to the dead worker. It also frees a semaphore as it ends,
+    which is reported as leaked if Python exits meanwhile.
+    """
+    calls = pool._call_queue
+    pool.shutdown(kill_workers=True)
+    calls._reader.close()
+    if calls._thread:
+        calls._thread.join(timeout=5)  # A process forked meanwhile would keep the pipe open.

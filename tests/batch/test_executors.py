@@ -6,6 +6,8 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
+import time
 from concurrent.futures import BrokenExecutor
 from unittest.mock import patch
 
@@ -15,6 +17,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import kd_engine as kd
+from kd_engine.batch import processes
 from kd_engine.batch.processes import LocalProcesses
 from kd_engine.batch.sweeps import Sweep
 
@@ -71,6 +74,21 @@ def test_a_local_worker_that_dies_costs_no_other_call(tmp_path):
         assert unlucky.result() == "done"
         workers = {future.result() for future in others}
     assert not any(map(psutil.pid_exists, workers))
+
+
+@pytest.mark.parametrize("state", ["finished", "still being sent", "fatal"])
+def test_no_thread_outlives_the_local_processes(state):
+    """One that did would hold the data, or be cut off by Python's exit while it tidies up."""
+    before = set(threading.enumerate())
+    # This kills the worker as it starts, when most of the call has yet to fit through the pipe.
+    early_death = {"initializer": os._exit, "initargs": (1,)} if state == "fatal" else {}
+    with patch.dict(processes._DEAF, early_death), LocalProcesses(1) as executor:
+        future = executor.submit(len, bytes(10**7))
+        while state == "still being sent" and not (executor._pools or future.done()):
+            time.sleep(0.001)
+        if state != "still being sent":
+            assert isinstance(future.exception(), BrokenExecutor) == (state == "fatal")
+    assert set(threading.enumerate()) <= before
 
 
 def test_a_script_that_ends_in_mid_sweep_does_not_wait_for_the_runs(tmp_path, data, quick):
