@@ -1,6 +1,6 @@
 """Data for which no answer should be `supported`.
 
-python benchmarks/honesty.py [--seeds 0 1 2]
+python benchmarks/honesty.py [--seeds 0 1 2] [--correlated]
 """
 
 import argparse
@@ -10,6 +10,7 @@ from multiprocessing import get_context
 
 import numpy as np
 from cases import LIBRARY, fit
+from corruptions import HARSH
 from scipy.integrate import solve_ivp
 from scipy.ndimage import gaussian_filter
 
@@ -19,6 +20,7 @@ from kd_engine.data.examples import simulate
 X, T = np.linspace(0, 2 * np.pi, 128, endpoint=False), np.linspace(0, 3, 101)
 x, t = X[:, None], T[None, :]
 NOISE = (0, 0.1, 0.5)
+CORRELATED = ("blurred", "filtered", "offsets")
 
 
 def gridded(u, lhs="u_t"):
@@ -74,9 +76,10 @@ CASES = {
 }
 
 
-def run(job: tuple[str, float, int]) -> kd.Result:
+def run(job: tuple[str, float | str, int]) -> kd.Result:
     name, noise, seed = job
-    dataset = CASES[name](np.random.default_rng(seed)).with_noise(noise, seed)
+    dataset = CASES[name](np.random.default_rng(seed))
+    dataset = HARSH[noise](dataset, seed + 1) if noise in HARSH else dataset.with_noise(noise, seed)
     library = LIBRARY[:3] if name == "library lacks u_xxx" else LIBRARY
     return fit(dataset, seed, library)
 
@@ -84,7 +87,9 @@ def run(job: tuple[str, float, int]) -> kd.Result:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0])
-    jobs = list(product(CASES, NOISE, parser.parse_args().seeds))
+    parser.add_argument("--correlated", action="store_const", const=CORRELATED, default=NOISE)
+    options = parser.parse_args()
+    jobs = list(product(CASES, options.correlated, options.seeds))
     supported = []
     with ProcessPoolExecutor(2, get_context("spawn")) as pool:
         for job, result in zip(jobs, pool.map(run, jobs), strict=True):

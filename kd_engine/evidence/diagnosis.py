@@ -13,10 +13,10 @@ from scipy.optimize import minimize_scalar
 from kd_engine.evidence.contest import Contest, Entry
 from kd_engine.evidence.estimate import Estimate
 from kd_engine.evidence.moments import Moments
-from kd_engine.evidence.structure import MARGIN, Structure, price
+from kd_engine.evidence.structure import MARGIN, Structure, price, with_modes
 from kd_engine.evidence.trial import System, Trial, run_trial
 from kd_engine.evidence.variation import GENTLE, Variation, subsets, variations
-from kd_engine.notation.tokens import Product, Token, ordered, varying_in
+from kd_engine.notation.tokens import Product, Token, expanded, ordered, varying_in
 from kd_engine.terms.library import Library
 
 _REPLACES = 4  # The least chi-square that an outside term must save.
@@ -44,6 +44,21 @@ def variation(moments: Moments, system: System) -> Generator[None, None, tuple[f
     constant = min(v.chi2 + v.price for v in found if not varying_in(v.term))
     best = min((v for v in found if varying_in(v.term)), key=lambda v: v.chi2 + v.price)
     return constant - best.chi2 - best.price + MARGIN, best
+
+
+def unseen_drift(estimate: Estimate) -> Generator[None, None, tuple[float, Product]]:
+    """The constant coefficient that could drift furthest along an axis unnoticed, by what share."""
+    system, structure = estimate.system, estimate.system.structure
+    found = []
+    for term, span in zip(structure.terms, structure.spans, strict=True):
+        for axis in () if varying_in(term) else range(len(structure.left.orders)):
+            yield
+            drifting = with_modes(term, axis, 2)
+            slope = system.whiten(estimate.moments.of_term(expanded(drifting)[1]))
+            variance = system.solve(slope).covariance[-1, -1]
+            noticed = math.sqrt((price(drifting) - price(term) - MARGIN) * variance)
+            found.append((noticed / max(abs(estimate.coefficients[span.start]), 1e-300), term))
+    return max(found, key=itemgetter(0), default=(0, ()))
 
 
 def other_function(moments: Moments, system: System) -> Generator[None, None, Function]:
@@ -145,7 +160,9 @@ def one_shape(contest: Contest, answer: Entry, library: Library) -> Generator[No
         motions.append(Structure.of(field.derivative(time_axis, 2), [(), (field,), rate]))
     for motion in motions if slopes else ():
         entry = yield from contest.entry(motion)
-        if entry.trial.fits and entry.misfit < answer.misfit + 15:
+        # Between orders in time, chi-square differs too much by chance to be compared.
+        lower = motion.left.order < left.order
+        if entry.trial.fits and (lower or entry.misfit < answer.misfit + 15):
             return True
     return False
 

@@ -17,7 +17,6 @@ from kd_engine.evidence.trial import balance
 from kd_engine.evidence.verdict import Hearing, Verdict
 from kd_engine.notation.tokens import tokens_in, varying_in
 from kd_engine.selection.front import Front
-from kd_engine.surrogate.samples import Samples
 from kd_engine.surrogate.training import Training
 from kd_engine.terms.equations import Translator
 from kd_engine.terms.lattice import Lattice
@@ -54,7 +53,7 @@ class Judge:
     def __init__(
         self, library: Library, trainings: Sequence[Training], lattices: Sequence[Lattice]
     ) -> None:
-        self.library, self.lattices = library, lattices
+        self.library, self.trainings, self.lattices = library, trainings, lattices
         self.samples = [training.samples for training in trainings]
         self.converged = all(training.converged for training in trainings)
         self.translator = Translator(library.names, lattices[0].units)
@@ -65,8 +64,8 @@ class Judge:
         if self.courts:
             return
         scenes = []
-        for samples, lattice in zip(self.samples, self.lattices, strict=True):
-            scenes.append((yield from self._scene(samples, lattice)))
+        for training, lattice in zip(self.trainings, self.lattices, strict=True):
+            scenes.append((yield from self._scene(training, lattice)))
         many = np.clip(_MOST_MOMENTS // len(scenes), 2 * _FEW_MOMENTS, _MANY_MOMENTS)
         coarse, fine = Moments.within(scenes, _FEW_MOMENTS), Moments.within(scenes, many)
         yield
@@ -147,12 +146,13 @@ class Judge:
     def structure(self, fit: Fit) -> Structure:
         return Structure.of(fit.left, map(self.library.product, fit.genome))
 
-    def _scene(self, samples: Samples, lattice: Lattice) -> Generator[None, None, Scene]:
+    def _scene(self, training: Training, lattice: Lattice) -> Generator[None, None, Scene]:
+        samples = training.samples
         fields = [*map(self.library.names.field, range(len(self.library.names.fields)))]
         fitted = yield from lattice.surrogate.evaluate_in_steps(samples.coords, fields)
         noises, faults = [], []
         for field, values in enumerate(fitted):
-            noises.append(Noise.of(samples, field, values, lattice.shape))
+            noises.append(Noise.of(training, field, values, lattice.shape))
             yield
             faults.append(fault(self.library, samples, field, values))
             yield

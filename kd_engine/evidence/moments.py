@@ -11,6 +11,7 @@ from operator import iadd
 import numpy as np
 
 from kd_engine.evidence.banded import BandFactor
+from kd_engine.evidence.correction import Correction
 from kd_engine.evidence.scene import Scene
 from kd_engine.evidence.splines import Basis, spline_table
 from kd_engine.evidence.structure import Structure
@@ -23,8 +24,6 @@ _TEST_DEGREE = 4
 _FOR_CURVES = 24  # Tests along an axis. A curve can have finer detail than the field shows.
 _FINER = 1.3  # The corrections' knots over the tests' knots.
 _MOST_CORRECTIONS = 1800
-_PRIOR_SAMPLES = 0.1  # For each correction. They bound it where samples are few.
-_UNSEEN = 1.5  # The surrogate has absorbed a part of any correlated noise.
 _PRECISE = 0.03  # A noise level.
 _CACHE_BYTES = 2**28
 _MOST_KNOWN = 4096
@@ -45,13 +44,12 @@ class Response:
 class Block:
     """One experiment's integrals against test functions, at most `budget` of them.
 
-    The surrogate's error is expanded in splines, in coordinates `z` in which the samples estimate
-    it as `self.error` with independent unit noise. `gram` has the tests' inner products.
+    `error` has the estimates of all fields' `corrections`, and `gram` the tests' inner products.
     """
 
     def __init__(self, scene: Scene, budget: int, cache_bytes: int) -> None:
         self.scene, self._cache_bytes = scene, cache_bytes
-        self.tests, self.corrections = _bases(scene, budget)
+        self.tests, self.splines = _bases(scene, budget)
         gaps = scene.lattice.gaps
         mass = self.tests.project(np.ones(len(gaps)))
         self._kept = covered(self.tests.project(gaps.astype(float)) / mass)
@@ -60,9 +58,8 @@ class Block:
         self._scales = gram.diagonal() ** -0.5
         self.gram = gram * np.outer(self._scales, self._scales)
         self._orthonormal = BandFactor(self.gram)
-        self._factors: list[tuple[BandFactor, float]] = []
+        self.corrections: list[Correction] = []
         self.error = np.empty(0)
-        self.correlation = 1.0
         self._responses: dict[Product, Response] = {}
 
     def __len__(self) -> int:
@@ -70,21 +67,10 @@ class Block:
 
     def prepare(self) -> Iterator[None]:
         """Estimate each field's error from the samples, yielding on the way."""
-        basis, gaps = self.corrections, self.scene.lattice.gaps
         for noise in self.scene.noises:
-            yield
-            prior = _PRIOR_SAMPLES * len(basis) / len(gaps) / np.where(gaps, 1, noise.variance)
-            information = basis.pair(basis, noise.precision + prior)
-            information[np.diag_indices(len(basis))] *= 1 + 1e-6
-            yield
-            factor = BandFactor(information)
-            yield
-            error = factor.whiten(basis.project(noise.pull))
-            # Correlated residuals do not average out as independent ones would.
-            excess = math.sqrt(1 + _UNSEEN * max(0, np.mean(error**2) - 1.1))
-            self._factors.append((factor, excess))
-            self.error = np.append(self.error, error / excess)
-            self.correlation = max(self.correlation, excess**2)
+            correction = yield from Correction.of(self.splines, noise, self.scene.lattice.gaps)
+            self.corrections.append(correction)
+            self.error = np.append(self.error, correction.estimate)
 
     def of(self, values: np.ndarray) -> np.ndarray:
         """The moments of any values on the lattice."""
@@ -106,11 +92,10 @@ class Block:
 
     def recentred(self, z: np.ndarray) -> "Block":
         """The same moments, linearised about the surrogate corrected by `z`."""
-        parts = zip(self._factors, np.split(z, len(self._factors)), strict=True)
-        weights = [factor.unwhiten(excess * part) for (factor, excess), part in parts]
+        weights = [*map(Correction.weights, self.corrections, np.split(z, len(self.corrections)))]
         lattice = self.scene.lattice
         values = {
-            t: values + self.corrections.combine(weights[t.field] * lattice.ratio(t), t.orders)
+            t: values + self.splines.combine(weights[t.field] * lattice.ratio(t), t.orders)
             for t, values in lattice.values.items()
         }
         moved = copy.copy(self)
@@ -120,21 +105,19 @@ class Block:
 
     def _linearise(self, term: Product) -> Response:
         lattice = self.scene.lattice
-        slope = np.zeros((len(self), len(self._factors), len(self.corrections)))
+        slope = np.zeros((len(self), len(self.corrections), len(self.splines)))
         slopes = lattice.slopes(term)
         for field in {token.field for token in slopes}:
-            factor, excess = self._factors[field]
             pairs = reduce(
                 iadd,
                 (
-                    self.tests.pair(self.corrections, excess * lattice.ratio(t) * values, t.orders)
+                    self.tests.pair(self.splines, lattice.ratio(t) * values, t.orders)
                     for t, values in slopes.items()
                     if t.field == field
                 ),
             )
-            np.multiply(
-                factor.whiten(pairs[self._kept]), self._scales[:, None], out=slope[:, field]
-            )
+            by_z = self.corrections[field].by_z(pairs[self._kept])
+            np.multiply(by_z, self._scales[:, None], out=slope[:, field])
         values = lattice.product(term)
         rows = lattice.weight * self.scene.windows.rows(values)
         return Response(self.of(values), slope.reshape(len(self), -1), rows)
@@ -175,7 +158,10 @@ class Moments:
 
     def noise(self, field: int) -> tuple[float, float]:
         """The noisiest experiment's level for a field, and how correlated its residuals are."""
-        return max((block.scene.noises[field].level, block.correlation) for block in self.blocks)
+        return max(
+            (block.scene.noises[field].level, max(c.excess for c in block.corrections) ** 2)
+            for block in self.blocks
+        )
 
 
 def _bases(scene: Scene, budget: int) -> tuple[Basis, Basis]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from kd_engine.surrogate.samples import Samples
+from kd_engine.surrogate.spectrum import noise_spectrum
+from kd_engine.surrogate.training import Training
 from kd_engine.terms.shapes import Shape
 
 _LOCAL_SAMPLES = 150  # That one local variance is estimated from.
@@ -20,19 +21,24 @@ class Noise:
     In each cell, `precision` is the sum of 1 / variance over its samples, `pull` the sum of
     residual / variance, and `variance` that of a typical sample. `level` is the noise's standard
     deviation, over that of the field without it, with samples weighted by their error bars.
+    `spectrum` is empty unless the noise is correlated.
     """
 
     precision: np.ndarray
     pull: np.ndarray
     variance: np.ndarray
     level: float
+    spectrum: list[np.ndarray]
 
     @classmethod
-    def of(cls, samples: Samples, field: int, fitted: np.ndarray, shape: Shape) -> "Noise":
+    def of(cls, training: Training, field: int, fitted: np.ndarray, shape: Shape) -> "Noise":
+        samples = training.samples
         residuals, errors = samples.values[:, field] - fitted, samples.errors[:, field]
         position = np.minimum((samples.coords + 1) / 2 * shape, np.array(shape) - 1)
         cells = np.ravel_multi_index(tuple(position.astype(int).T), shape)
-        share = (_LOCAL_SAMPLES / len(cells)) ** (1 / len(shape)) / math.sqrt(4 * math.pi)
+        spectrum = noise_spectrum(samples.coords, residuals / errors, training.recent_gain)
+        needed = _LOCAL_SAMPLES * math.prod(power[0] for power in spectrum)
+        share = min(1, needed / len(cells)) ** (1 / len(shape)) / math.sqrt(4 * math.pi)
         width = np.array(shape) * max(_NARROWEST, share)
 
         def by_cell(values: np.ndarray) -> np.ndarray:
@@ -52,4 +58,4 @@ class Noise:
         weights = 1 / (variance[cells] * errors**2)
         scatter = np.average(residuals[unseen] ** 2, weights=errors[unseen] ** -2)
         level = math.sqrt(scatter / max(fitted.var(), 1e-12))
-        return cls(by_cell(weights), by_cell(weights * residuals), variance, level)
+        return cls(by_cell(weights), by_cell(weights * residuals), variance, level, spectrum)

@@ -23,6 +23,7 @@ _DROWNED = 4  # Noise over signal.
 _UNLEARNED = 0.2  # Noise over signal, where the residuals are correlated too.
 _CORRELATED = 2  # Times the variance that independent residuals would leave.
 _EXACT = 1e-4  # An NMSE at which a costlier equation that fits as well is an identity of the data.
+_NOTABLE_DRIFT = 0.05
 _FEWEST_POSITIONS = 8
 _FEWEST_SAMPLES = 12  # To the power of the number of axes.
 
@@ -48,15 +49,28 @@ class Hearing:
         biasing = next((fault.text for fault in faults if fault.biases), None)
         if reason := biasing or (yield from self._doubt()):
             return "ambiguous", reason
-        return "supported", (
-            "The samples fit this equation within their noise, need each of its terms, and "
-            "prefer it to every rival that was tried."
-        )
+        return "supported", (yield from self._support())
 
     @property
     def rivals(self) -> list[Entry]:
         own = self.answer.structure.pattern
         return [entry for entry in self.contest.ranking() if entry.structure.pattern != own]
+
+    @property
+    def _correlated(self) -> bool:
+        return any(n.spectrum for scene in self.estimate.moments.scenes for n in scene.noises)
+
+    def _support(self) -> Generator[None, None, str]:
+        reason = (
+            f"The samples fit this equation within their {'correlated ' * self._correlated}noise, "
+            "need each of its terms, and prefer it to every rival that was tried"
+        )
+        drift, term = yield from diagnosis.unseen_drift(self.estimate)
+        if drift > _NOTABLE_DRIFT:
+            name = f"coefficient of {self.library.names.spell(*term)}" if term else "constant term"
+            size = f"{drift:.0%}" if drift < 1 else "100% or more"
+            reason += f", though the {name} could vary by {size} without showing"
+        return reason + "."
 
     def _too_little(self) -> str | None:
         level, correlation = self.estimate.moments.noise(self.answer.structure.left.field)
@@ -169,7 +183,7 @@ class Hearing:
 
     def _doubt(self) -> Generator[None, None, str | None]:
         answer, final = self.answer, self.estimate
-        close = [rival for rival in self.rivals if _is_close(rival, answer)]
+        close = [rival for rival in self.rivals if _is_close(rival, answer, self._correlated)]
         if (yield from diagnosis.one_shape(self.contest, answer, self.library)):
             return (
                 "As far as the samples show, the field keeps one shape as it travels, decays or "
@@ -234,10 +248,11 @@ class Hearing:
         return f"{names.spell(structure.left)} = {' + '.join(parts)}"
 
 
-def _is_close(rival: Entry, answer: Entry) -> bool:
+def _is_close(rival: Entry, answer: Entry, correlated: bool) -> bool:
     """Whether a rival scores nearly as well, is an identity of the data, or adds a likely term."""
     theirs, own = rival.structure, answer.structure
-    if rival.score < answer.score + MARGIN:
+    # A spectrum that is a little off rewards a false high derivative, so each term needs more.
+    if rival.score < answer.score + MARGIN * (2 if correlated and own.includes(theirs) else 1):
         return True
     if not theirs.includes(own):
         exact = rival.trial.nmse < _EXACT and rival.misfit < answer.misfit + MARGIN

@@ -13,10 +13,13 @@ from kd_engine.surrogate.field import Surrogate
 from kd_engine.surrogate.network import Network
 from kd_engine.surrogate.recipes import RECIPES
 from kd_engine.surrogate.samples import Samples
+from kd_engine.surrogate.spectrum import noise_spectrum
 
 _FIRST_ROUND = 400
 _GOOD_ENOUGH = 5e-7  # A validation loss, as a share of the field's variance.
 _PATIENCE_SCALE = 8000  # After n updates, a round must have cut the loss by (n / this)².
+_MOST_NOISE = 0.3  # A larger loss may be a field that training has yet to get a grip on.
+_NOISE_SAMPLES = 20_000  # Correlation that so many do not show is too fine to be learned.
 _WILD_GAIN = 10  # Sound training stays under 4.
 _MOST_VALIDATED = 4096
 _STEP_WORK = 2.5e8  # Samples times weights in one step: some tens of milliseconds.
@@ -84,6 +87,14 @@ class Training:
             return self.update
         converges = self.config.surrogate_stop_converged
         return self.round.stop if converges else self.config.surrogate_max_epochs
+
+    @property
+    def recent_gain(self) -> float:
+        """What the last half of a finished round took off the loss, as a share of what is left."""
+        halfway = self.update - (self.update + _FIRST_ROUND) / 4
+        earlier = (loss.validation for loss in self.losses if loss.update <= halfway)
+        learned = self.best_loss < _MOST_NOISE
+        return min(earlier, default=math.inf) / self.best_loss - 1 if learned else math.inf
 
     def surrogate(self, device: str | None = None) -> Surrogate:
         kept = self.best if self.config.surrogate_restore_best else self.network
@@ -165,8 +176,18 @@ class Training:
     def _end_round(self) -> None:
         gain = 1 - self.best_loss / self.loss_before_round
         worthwhile = (self.update / _PATIENCE_SCALE) ** 2
-        self.converged = self.best_loss < _GOOD_ENOUGH or gain < worthwhile
+        self.converged = (
+            self.best_loss < _GOOD_ENOUGH or gain < worthwhile or self._only_noise_is_left()
+        )
         stop = min(self.update + 2 * len(self.round), self.config.surrogate_max_epochs)
         self.round = range(self.update, stop)
         self.loss_before_round = self.best_loss
         self.done |= not self.round or (self.converged and self.config.surrogate_stop_converged)
+
+    def _only_noise_is_left(self) -> bool:
+        """Learning correlated noise lowers the validation loss too, but spoils the derivatives."""
+        if not (gain := self.recent_gain) < 1:
+            return False
+        x, y, weights = (tensor[:_NOISE_SAMPLES] for tensor in self.trained)
+        residuals = ((self.best(x) - y) * weights.sqrt()).cpu().double().numpy()
+        return any(noise_spectrum(x.cpu().numpy(), field, gain) for field in residuals.T)

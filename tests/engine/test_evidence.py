@@ -197,6 +197,34 @@ def test_the_advice_on_a_missing_damping_term_works():
     assert_covers(search.result(), {"u_t": -0.6, "u_xx": 4})
 
 
+CORRELATED = {
+    "blurred": lambda white: gaussian_filter(white, 2),
+    "filtered": lambda white: gaussian_filter(white, (0, 4)),
+    "offsets": lambda white: white + white[:, :1],
+    "flicker": lambda white: white + white[:1],
+}
+
+
+@pytest.mark.parametrize("kind", CORRELATED)
+def test_correlated_noise_is_neither_learned_nor_taken_for_a_misfit(viscous, kind):
+    noise = CORRELATED[kind](np.random.default_rng(0).normal(size=viscous.shape))
+    dataset = gridded(viscous + 0.04 * viscous.std() * noise / noise.std())
+    result = discover(dataset, surrogate_max_epochs=50_000).result_
+    assert result.record.losses[-1].update <= 1200
+    assert result.verdict == "supported"
+    assert "correlated noise" in result.reason
+    assert_covers(result, {"u*u_x": -1, "u_xx": 0.1})
+
+
+def test_a_drift_shows_once_it_is_well_past_what_the_verdict_allows_for(viscous):
+    steady = discover(gridded(viscous).with_noise(0.2)).result_
+    assert steady.verdict == "supported"
+    unseen = int(re.search(r"of u_xx could vary by (\d+)%", steady.reason)[1]) / 100
+    assert 2 * unseen < 1
+    u = solved(lambda u, d, t: -u * d(1) + 0.1 * (1 + 2 * unseen * (t / 1.5 - 1)) * d(2))
+    assert discover(gridded(u).with_noise(0.2)).result_.verdict != "supported"
+
+
 def test_error_bars_discount_bad_sensors(viscous):
     rng = np.random.default_rng(0)
     errors = np.where(rng.random(viscous.shape) < 0.5, 2, 0.02)
