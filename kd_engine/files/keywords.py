@@ -29,6 +29,7 @@ class Keywords:
     group: str | Sequence[str] | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    rounded: bool | None = None
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
@@ -41,6 +42,7 @@ class Keywords:
             ("dims", list | tuple, ("x", "t")),
             ("time", str, "t"),
             ("dayfirst", bool, True),
+            ("rounded", bool, True),
             ("missing", Real | str | list | tuple, -999),
         ):
             if given.get(key) is not None and not isinstance(given[key], kinds):

@@ -30,6 +30,7 @@ def load(source: Any, **keywords: Any) -> PDEDataset:
       in a range, as in `{"t": slice(0, 60)}`.
     - `sheet`, `group`: the part of the file to read, or a list of them.
     - `decimal`, `dayfirst`, `missing`: how numbers, dates and missing values are written.
+    - `rounded`: whether repeated points come from a rounded axis, which is then spaced evenly.
     - `units`: units by name. What the source states in another unit is converted.
     - `lhs`, `name`, `errors`: as in `PDEDataset.from_arrays`. `errors` may name columns.
     """

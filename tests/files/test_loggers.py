@@ -257,3 +257,66 @@ def test_where_takes_a_range(saved, times, wanted):
     assert kd.load(path, where={"Time": wanted}).points()[1].ravel().tolist() == [*U[10:31].T.flat]
     with pytest.raises(ValueError, match=r"slice\(lowest, highest\)"):
         kd.load(path, where={"Time": slice("noon", None)})
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("times", "step"),
+    [
+        (clock("10:00:00", 10, "%F %H:%M"), 10),
+        (clock("23:57:40", 20, "%d.%m.%Y %H:%M"), 20),
+        (clock("23:57:00", 30, "%H:%M:00"), 30),
+        (np.floor(STEPS / 4), 0.25),
+        (np.round(0.02 * STEPS, 1), 0.02),
+        (1_770_000_000 + 100 * (STEPS // 5), 20),
+    ],
+)
+def test_times_that_were_cut_short_are_no_replicates(saved, follow, layout, times, step):
+    path = saved(LAYOUTS[layout](times))
+    dataset = follow(path, f"cut to the minute.* even steps of {step}")
+    points, values = dataset.points()
+    order = np.lexsort(points.T[::-1])
+    np.testing.assert_allclose(points[order, 1] - points[:, 1].min(), np.tile(step * STEPS, 8))
+    assert values[order, 0].tolist() == U.T.ravel().tolist()
+    assert "spaced evenly" in str(dataset.notes)
+    assert len(np.unique(follow(path, "even steps", 1).points()[0][:, 1])) == len(set(times))
+
+
+@pytest.mark.parametrize("by", ["x", "t"])
+def test_rounded_positions_are_no_replicates(follow, by):
+    x, t = (mesh.ravel() for mesh in np.meshgrid(0.025 * STEPS, np.arange(8), indexing="ij"))
+    frame = pd.DataFrame({"x": np.floor(10 * x + 0.01) / 10, "t": t, "u": np.sin(4 * x - t / 3)})
+    dataset = follow(frame.sort_values(by, kind="stable"), "each value of 'x'")
+    np.testing.assert_allclose(dataset.points()[0], np.c_[x, t], atol=1e-12)
+
+
+def test_rounding_shows_through_noise_gaps_and_other_repeats(follow):
+    frame = long(STEPS // 5)
+    frame["T (K)"] += np.random.default_rng(0).normal(0, 0.2, len(frame))
+    frame.loc[::17, "T (K)"] = np.nan
+    for source, words in [
+        (frame, {}),
+        (frame.assign(T1=frame["T (K)"], T2=frame["T (K)"] + 1), {"fields": {"u": ["T1", "T2"]}}),
+        (pd.concat(frame.assign(run=n) for n in (1, 2)), {}),
+        (pd.concat(frame.assign(replicate=n) for n in (1, 2)), {}),
+        (xr.DataArray(U, {"t": STEPS // 5, "x": X}), {}),
+    ]:
+        times = follow(source, "steps of 0.2", **words).points()[0][:, 1]
+        np.testing.assert_allclose(np.unique(times.round(9)), STEPS / 5)
+
+
+def test_rounded_times_with_a_pause_are_not_spaced_evenly():
+    frame = wide(STEPS // 4 + 5 * (STEPS >= 24))
+    with pytest.raises(ValueError, match=r"not at even steps.* rounded=False"):
+        kd.load(frame, rounded=True)
+    before = kd.load(frame, rounded=True, where={"Time": slice(0, 5)})
+    np.testing.assert_allclose(before.grid[1], STEPS[:24] / 4)
+
+
+@pytest.mark.parametrize("count", [2, 3, 10])
+@pytest.mark.parametrize(("noise", "bias"), [(0, 0), (0.01, 0), (0.5, 0), (10, 0), (0.1, 3)])
+def test_replicates_that_follow_one_another_load(count, noise, bias):
+    for seed in range(5):
+        values = U.repeat(count, axis=0) + bias * np.tile(np.arange(count), 40)[:, None]
+        values += np.random.default_rng(seed).normal(0, noise, values.shape)
+        assert len(kd.load(wide(STEPS.repeat(count), values=values))) == count * U.size

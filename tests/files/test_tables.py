@@ -309,6 +309,22 @@ def test_a_profile_is_not_taken_for_an_axis(table, follow, is_the_field, form):
     assert is_the_field(follow(frame, "could be fields", coords=["x", "t"]))
 
 
+@pytest.mark.parametrize("jitter", [0, 0.1])
+@pytest.mark.parametrize(
+    ("names", "ordered"), [("xz", True), ("xz", False), ("xy", True), ("xyz", False)]
+)
+def test_rough_terrain_beside_uneven_positions_is_asked_about(follow, names, ordered, jitter):
+    random = np.random.default_rng(0)
+    sites = pd.DataFrame(random.random((60, len(names))), columns=list(names))
+    frame = (sites.sort_values("x") if ordered else sites).merge(
+        pd.Series(range(8), name="t"), how="cross"
+    )
+    frame = frame.assign(t=frame.t + jitter * random.random(480)).eval("u = x * t")
+    for choice, axes in enumerate([names[:-1], names]):
+        dataset = follow(frame, f"'{names[-1]}' follows", choice)
+        assert (dataset.axes, dataset.fields) == ((*axes, "t"), ("u",))
+
+
 def test_scattered_points_tell_a_bed_from_a_third_axis(follow):
     points = pd.DataFrame(np.random.default_rng(0).random((300, 5)), columns=list("xyztu"))
     assert kd.load(points).axes == tuple("xyzt")

@@ -15,6 +15,7 @@ from kd_engine.files.interpreting import clocks, inference, naming
 from kd_engine.files.interpreting.keeping import kept_points, without_missing
 from kd_engine.files.interpreting.layout import arrange, laid_out, unstacked
 from kd_engine.files.interpreting.roles import Roles
+from kd_engine.files.interpreting.rounding import unrounded
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import ask
 from kd_engine.files.variables import ROWS, Contents, Variable, listed
@@ -35,12 +36,13 @@ def assemble(contents: Contents, words: Keywords, name: str) -> PDEDataset:
     coords = naming.undoubled([clocks.unwrapped(v, coords, roles) for v in coords], fields)
     units, factors = naming.with_units(coords + fields, words, notes)
     kept = kept_points(roles, coords, like, units)
-    coords = [replace(v, data=scaled(v.data, factors[v.name])) for v in coords]
-    axes = {v.name: laid_out(v, like, place) for v, place in zip(coords, way, strict=True)}
     values = {
         v.name: scaled(without_missing(v.name, laid_out(v, like), words), factors[v.name])
         for v in fields
     }
+    coords = unrounded(dict(zip(coords, way, strict=True)), values[fields[0].name], kept, roles)
+    coords = [replace(v, data=scaled(v.data, factors[v.name])) for v in coords]
+    axes = {v.name: laid_out(v, like, place) for v, place in zip(coords, way, strict=True)}
     errors = {
         field: scaled(
             laid_out(bars, like),

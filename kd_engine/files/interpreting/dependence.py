@@ -1,6 +1,7 @@
 """Finds an axis that may be none, since it follows from the others as a bed's height z(x) does."""
 
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -24,23 +25,30 @@ def dependent_axis(coords: list[Variable], time: list[Variable], like: Variable)
     for axis in reversed(space):
         others = [v for v in space if v is not axis]
         sites, rest = points[space].drop_duplicates().astype(float), points.drop(columns=[axis])
-        on_lattice = math.prod(rest.nunique().tolist()) <= 2 * size
+        # Scattered points seldom share a place, so any axis of theirs seems to follow.
+        revisited = math.prod(rest.nunique().tolist()) <= 2 * size or 2 * len(sites) <= len(points)
         if share := sites.duplicated(others).mean():  # It varies at one place, perhaps with time.
             told = len(rest.drop_duplicates()) == len(points.drop_duplicates())
-            follows = on_lattice and share >= 0.5 and told
+            follows = revisited and share >= 0.5 and told
         else:
-            follows = _is_profile(sites[axis].to_numpy(), sites[others].to_numpy(), on_lattice)
+            follows = _is_smooth(sites[axis], sites[others]) or (revisited and not _stations(space))
         if follows:
             return axis
     return None
 
 
-def _is_profile(values: np.ndarray, sites: np.ndarray, on_lattice: bool) -> bool:
-    """Stations in a plane have one y for each x too, but x is uneven and y jumps about."""
-    steps = [np.diff(np.unique(positions)) for positions in sites.T]
-    if not all(map(len, steps)):
+def _is_smooth(values: pd.Series, sites: pd.DataFrame) -> bool:
+    if sites.nunique().min() < 2:
         return False
-    scaled = sites / sites.std(axis=0)
-    nearest = KDTree(scaled).query(scaled, k=2)[1][:, 1]
-    smooth = np.abs(values - values[nearest]).mean() < 0.5 * values.std()
-    return smooth or (on_lattice and all(step.min() > 0.9 * step.max() for step in steps))
+    nearest = KDTree(scaled := sites / sites.std()).query(scaled, k=2)[1][:, 1]
+    return bool((values - values.to_numpy()[nearest]).abs().mean() < 0.5 * values.std(ddof=0))
+
+
+def _stations(space: list[Variable]) -> bool:
+    """Stations have one y for each x too, but are not listed along x, nor evenly spaced on it."""
+    named = re.fullmatch(
+        r"(?i)(pos_?)?x\w* (pos_?)?y\w*|lon\w* lat\w*", " ".join(v.name for v in space)
+    )
+    x = pd.Series(space[0].data.ravel()).dropna().drop_duplicates()
+    steps, listed = np.diff(np.sort(x)), x.is_monotonic_increasing or x.is_monotonic_decreasing
+    return bool(named) and not listed and steps.min() <= 0.9 * steps.max()

@@ -40,9 +40,12 @@ def _find_axes(roles: Roles) -> None:
     time = roles.time
     roles.coords.sort(key=lambda v: v in time)
     if axis := dependent_axis(roles.coords, time, roles.like):
+        every = {"coords": [v.key for v in roles.coords]}
         roles.coords.remove(axis)
         cause = f"{axis.key!r} follows from the other axes. If it is one too, add it to coords."
-        raise doubts.unsettled(roles, cause, axes_too=True)
+        doubt = doubts.unsettled(roles, cause, axes_too=True)
+        doubt.examples += tuple({**example, **every} for example in doubt.examples)
+        raise doubt
 
 
 def _table_axes(roles: Roles) -> bool:
