@@ -11,7 +11,7 @@ from kd_engine.files.questions import ask
 from kd_engine.files.traits import REPLICATE
 from kd_engine.files.variables import Variable
 
-_SAMPLES = 300_000
+_FEWEST, _SAMPLES = 20, 300_000
 
 
 def unrounded(
@@ -32,7 +32,7 @@ def unrounded(
             rows = series.ngroup().sort_values(kind="stable")
             values = np.moveaxis(field, place[0], 0).reshape(len(axis.data), -1)
             values = values[rows.index, :: values.size // _SAMPLES + 1]
-            suspects.append((abs(_drift(axis, rows, values.real) - 1), axis, rows))
+            suspects.append((_misfit(axis, rows, values.real), axis, rows))
     # In a travelling wave, the drift along one axis resembles the trend along another.
     misfit, axis, rows = min(suspects, key=lambda found: found[0], default=(1, roles.like, None))
     if misfit > 0.45:
@@ -41,20 +41,23 @@ def unrounded(
     return unrounded({even if v is axis else v: at for v, at in axes.items()}, field, kept, roles)
 
 
-def _drift(axis: Variable, rows: pd.Series, values: np.ndarray) -> float:
-    """The slope within repeats over that between them: 1 after rounding, or 0 if noise hides it."""
+def _misfit(axis: Variable, rows: pd.Series, values: np.ndarray) -> float:
+    """0 if the field moves within repeats just as it does between them, and 1 for replicates."""
     stamps, series = axis.data[rows.index], rows.to_numpy()
     run = np.r_[0, np.cumsum((stamps[1:] != stamps[:-1]) | (series[1:] != series[:-1]))]
     table = np.c_[series, np.arange(len(run)), values]
     means = pd.DataFrame(table).groupby(run).mean()
     rise, within = means.groupby(0).diff(2).shift(-1).to_numpy()[run], table - means.to_numpy()[run]
     trend, drift = within[:, 1:2] * rise[:, 1:] / rise[:, :1], within[:, 2:]
-    known = np.isfinite(trend * drift)
-    trend, drift = trend[known], drift[known]
-    ratio = trend @ drift / (trend @ trend or 1)
-    return (
-        float(ratio) if trend @ drift > 6 * np.linalg.norm(trend * (drift - ratio * trend)) else 0
-    )
+    trend, drift = (part[np.abs(trend) + 0 * drift > 0] for part in (trend, drift))
+    if trend.size < _FEWEST:
+        return 1
+    ratio = trend @ drift / (trend @ trend)
+    clear = trend @ drift > 6 * np.linalg.norm(trend * (drift - ratio * trend))
+    # A field too quick for its means to show the trend still runs smoothly from one to the next.
+    steps, turn = np.diff(values, axis=0), (run[2:] - run[:-2] == 1) & (series[2:] == series[:-2])
+    kink, slope = (np.nansum((steps[1:] + way * steps[:-1])[turn] ** 2) for way in (-1, 1))
+    return float(min(abs(ratio - 1) if clear else 1, np.sqrt(kink / slope) if slope else 1))
 
 
 def _evened(axis: Variable, rows: pd.Series, roles: Roles) -> Variable:
