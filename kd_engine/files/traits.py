@@ -14,17 +14,19 @@ from kd_engine.files.variables import Variable, label_and_unit
 
 _DEGREES = ("K", "C", "°C", "°F", "degC")
 _SPACE_NAMES = (
-    r"(?i)(pos_?)?[xyz]|xx|yy|zz|[xyz]_?(s|[nµμumck]?m|star|grid|vals?|vec|pos\w*|coords?)",
+    r"(?i)(pos_?)?[xyz]|xx|yy|zz|points_[012]"
+    r"|[xyz]_?(s|[nµμumck]?m|star|grid|vals?|vec|pos\w*|coords?)",
     r"(?i)(pos(ition)?|dist(ance)?|loc(ation)?|space|radius|lon(gitude)?|lat(itude)?)s?(_\w+)?",
     r"(?i)r|depth(_\w+)?",
 )
 _EXPERIMENT = re.compile(r"(?i)(experiment|exp|run|trial|case)s?(_?(id|no|name|number))?")
-_BOOKKEEPING = re.compile(r"(?i)index|idx|id|row|block|no|nr|sensor|station|probe|\w+_(id|index)")
+_BOOKKEEPING = re.compile(r"(?i)(\w+_)?(id|index)|idx|row|record|block|no|nr|sensor|station|probe")
 MASK = re.compile(r"(?i)\w*mask\w*|(is_?)?(in)?valid|inside|outside|obstacle|solid")
 REPLICATE = re.compile(r"(?i)rep(licate|eat|etition)?s?(_?(id|no|number))?$")
 FRACTION = re.compile(r"\d[.,]\d")
 _NUMBERED = re.compile(
-    r"(?i)(?!column_)(?P<stem>.+?)[\W_]*?(rep(licate)?[_ ]?)?(?P<number>((?<=[_ ])-)?\d+(\.\d+)?)"
+    r"(?i)(?!column_)(?P<stem>.+?)[\W_]*?(rep(licate)?[_ ]?)?"
+    r"(?P<number>((?<=[_ ])-)?\d+(\.\d+)?)\)?"
 )
 _NOT_A_FIELD = re.compile(r"(?i).*(\d|err|sigma|std|sd$|flag|weight|exact|true|pred$|predict).*")
 

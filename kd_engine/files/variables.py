@@ -13,7 +13,10 @@ from kd_engine.data.times import holds_dates
 ROWS = ("row",)
 """The dimensions of a table's column."""
 
-_UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\]|(?: / |, | in |/(?=[nµμmck]?m$|m?s$|h$))(.+))")
+# In Temp(2) the brackets hold an index.
+_UNIT = re.compile(
+    r"(.+?)\s*(?!\b\(\d+\))(?:\((.*)\)|\[(.*)\]|(?: / |, | in |/(?=[nµμmck]?m$|m?s$|h$))(.+))"
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -202,13 +202,25 @@ def test_a_text_among_numbers_names_its_remedy(saved):
         kd.load(saved(wide().replace(U[9, 3], "OPEN")))
 
 
-@pytest.mark.parametrize("marks", [[9.9e37], [-9.9e37], [9.91e37], [9.9e37, -9.9e37, -999]])
+@pytest.mark.parametrize(
+    "marks",
+    [
+        [9.9e37],
+        [-9.9e37],
+        [9.91e37],
+        [9.9e37, -9.9e37, -999],
+        [9.96921e36],
+        [1e20],
+        [9999],
+        [-7999],
+    ],
+)
 def test_overload_codes_are_asked_about(saved, follow, marks):
     values = U.copy()
     values[5, : len(marks)] = marks
     for source in (saved(wide(values=values)), wide(values=values.astype("f4"))):
-        assert follow(source, r"e\+37").dropped == len(marks)
-        assert follow(source, r"e\+37", missing="OPEN").dropped == len(marks)
+        assert follow(source, "far from").dropped == len(marks)
+        assert follow(source, "far from", missing="OPEN").dropped == len(marks)
 
 
 @pytest.mark.parametrize(
@@ -320,3 +332,13 @@ def test_replicates_that_follow_one_another_load(count, noise, bias):
         values = U.repeat(count, axis=0) + bias * np.tile(np.arange(count), 40)[:, None]
         values += np.random.default_rng(seed).normal(0, noise, values.shape)
         assert len(kd.load(wide(STEPS.repeat(count), values=values))) == count * U.size
+
+
+def test_a_quick_oscillation_shows_rounding_too(follow):
+    frame = wide(STEPS // 5, values=np.sin(X / 5 - 0.4 * STEPS[:, None]))
+    np.testing.assert_allclose(follow(frame, "cut to the minute").grid[1], STEPS / 5)
+
+
+def test_one_row_measured_twice_is_a_replicate():
+    steps = np.sort([*STEPS, 20])
+    assert len(kd.load(wide(steps, values=U[steps] - 0.1 * np.arange(41)[:, None]))) == U.size + 8

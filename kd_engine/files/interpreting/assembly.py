@@ -41,7 +41,7 @@ def assemble(contents: Contents, words: Keywords, name: str) -> PDEDataset:
         for v in fields
     }
     coords = unrounded(dict(zip(coords, way, strict=True)), values[fields[0].name], kept, roles)
-    coords = [replace(v, data=scaled(v.data, factors[v.name])) for v in coords]
+    coords = [replace(v, data=scaled(clocks.joined(v, notes), factors[v.name])) for v in coords]
     axes = {v.name: laid_out(v, like, place) for v, place in zip(coords, way, strict=True)}
     errors = {
         field: scaled(

@@ -1,5 +1,6 @@
-"""Times that start again: a clock that passes midnight or 12:59, and a counter that is reset."""
+"""Axes that start again: a clock at midnight or 12:59, a reset counter, and longitudes."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -44,6 +45,16 @@ def unwrapped(axis: Variable, coords: list[Variable], roles: Roles) -> Variable:
     if added.any():
         roles.notes.append(f"The clock of {axis.key} starts again, and was counted on.")
     return replace(axis, data=axis.data + added * _SECOND)
+
+
+def joined(axis: Variable, notes: list[str]) -> np.ndarray:
+    """The numbers of an axis, running on if they are longitudes on both sides of their seam."""
+    if re.fullmatch("(?i)lon(gitude)?s?", axis.name) and axis.data.dtype.kind in "iuf":
+        seen = np.unique(axis.data)
+        for west in seen[1:][(np.diff(seen) > 180) & (np.fmax.reduce(seen) - seen[0] <= 360)]:
+            notes.append(f"{axis.key} starts again, and was counted on from {west:g}.")
+            return axis.data + 360.0 * (axis.data < west)
+    return axis.data
 
 
 def _labels(roles: Roles) -> list[Variable]:

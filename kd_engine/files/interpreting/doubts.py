@@ -69,9 +69,9 @@ def unsettled(roles: Roles, cause: str, axes_too: bool) -> AmbiguousData:
             snapshots = [v for v in times(roles.free) if v.data.shape == (len(sets[field]),)]
             axes += snapshots
             cause += f" {field!r} stands for its numbered {'times' if snapshots else 'replicates'}."
-            if axes and axes_too and lack_an_axis(axes):
-                known = "".join(f"{v.name!r}: {v.key!r}, " for v in axes)
-                coords = f"{{{known}{'x' if times(axes) else 't'!r}: [0, ...]}}"
+            if axes_too and lack_an_axis(axes):
+                known = "".join(f"{v.name!r}: {v.key!r}, " for v in axes) or "'t': [0, ...], "
+                coords = f"{{{known}{'t' if spaces(axes) else 'x'!r}: [0, ...]}}"
                 return AmbiguousData(
                     f"{cause} {roles.contents} If they are sensors or times, give a position for "
                     f"each: coords={coords}, fields={{'u': {field!r}}}."
@@ -116,7 +116,7 @@ def _likely_axes(roles: Roles) -> list[Variable]:
     series = {v for group in traits.families(fitting).values() if len(group) > 4 for v in group}
     spare = [v for v in fitting if v not in series and traits.varies(v)]
     spare.sort(key=lambda v: (v.data.ndim, v.distinct))
-    for variable in spare if roles.fields else spare[:-1]:
+    for variable in spare if roles.fields or series else spare[:-1]:
         if len(axes) < 2 or len(roles.bare([*axes, variable])) < len(roles.bare(axes)):
             axes.append(variable)
     order = [v.key for v in roles.contents.variables]

@@ -14,9 +14,9 @@ from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import ask
 from kd_engine.files.variables import Variable, listed
 
-_USUAL_MISSING = (-999.0, -999.9, -999.99, -9999.0, -99999.0)
-_OVERLOADS = (9.9e37, -9.9e37, 9.91e37)
-"""What SCPI instruments send for a reading over or under the range, and for none."""
+_USUAL_MISSING = (999, 999.9, 999.99, 6999, 7999, 9999, 99999, 32767, 32768)
+_HUGE = 1e19
+"""Instruments' overload codes and files' fill values lie beyond this, as 9.9e37 and 1e20 do."""
 
 
 def kept_points(
@@ -82,15 +82,15 @@ def without_missing(name: str, values: np.ndarray, words: Keywords) -> np.ndarra
     for mark in words.marks:
         with suppress(ValueError):  # A text, which its cell's reader has left out.
             values = np.where(_equal(values, float(mark)), np.nan, values)
-    found, rest = [], values
-    lowest, highest = (float(end.reduce(values, axis=None)) for end in (np.fmin, np.fmax))
-    if max(-lowest, highest) > 9e37:
-        found = [mark for mark in _OVERLOADS if _equal(values, mark).any()]
-        rest = np.where(np.abs(values) > 9e37, np.nan, values)
-        lowest = float(np.fmin.reduce(rest, axis=None))
-    if round(lowest, 2) in _USUAL_MISSING and not ((lowest < rest) & (rest < lowest / 2)).any():
-        found.append(round(lowest, 2))
-    if set(found) <= set(words.marks):
+    found, rest, sizes = [], values, np.abs(values)
+    if (largest := float(np.fmax.reduce(sizes, axis=None))) > _HUGE:
+        codes = np.unique(values[huge := sizes > 1e-6 * largest])
+        found = [float(str(code)) for code in codes] if len(codes) < 4 else []
+        rest = np.where(huge, np.nan, values)
+    for end in (float(extreme.reduce(rest, axis=None)) for extreme in (np.fmin, np.fmax)):
+        if abs(round(end, 2)) in _USUAL_MISSING and not ((rest != end) & (rest / end > 0.5)).any():
+            found.append(round(end, 2))
+    if not found:
         return values
     marks = words.marks + found
     choices = {"yes, leave those points out": marks if len(marks) > 1 else marks[0]}

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from kd_engine.data.times import holds_dates
+from kd_engine.data.times import SECONDS, holds_dates
 from kd_engine.data.units import factor
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.variables import Variable, folded
@@ -21,9 +21,12 @@ def with_units(
     variables: list[Variable], words: Keywords, notes: list[str]
 ) -> tuple[dict[str, str], dict[str, Fraction]]:
     """By name, the dataset's units and the factors that take the source's numbers to them."""
-    units = {v.name: v.unit for v in variables if v.unit}
     factors = {v.name: Fraction(1) for v in variables}
     numbers = {v.name for v in variables if not holds_dates(v.data)}
+    # Above dates, brackets may hold a zone or a format, as in `Time (hh:mm:ss)`.
+    units = {
+        v.name: v.unit for v in variables if v.unit and (v.name in numbers or v.unit in SECONDS)
+    }
     for key, unit in (words.units or {}).items():
         name = called(key, variables)
         stated = units.get(name) if name in numbers else None

@@ -64,6 +64,7 @@ def walk(tree: Mapping[str, Any], prefix: str = "") -> Iterator[Variable]:
             yield from walk({name: value[name] for name in value.dtype.names}, f"{prefix}{key}/")
         else:
             data = np.squeeze(value if isinstance(value, np.ndarray | int | float) else "")
+            data = data.astype(data.dtype.newbyteorder("="), copy=False)  # For pandas.
             found = replace(Variable.headed(key.rpartition("/")[2]), key=prefix + key, data=data)
             fault = ValueError(f"{key!r} holds text or objects. Save it as an array of numbers.")
             yield replace(found, fault=fault) if data.dtype.kind in "OUS" else found

@@ -18,7 +18,7 @@ _HALF_DAY = r"(\d\d?)(:\d\d)(:\d\d(?:[.,]\d+)?)? ?([AaPp])[Mm]"
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
 DATE = re.compile(
     rf"(?i)(?:\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}|\d\d?[-. ]+{_MONTH}[- ]\d+|{_MONTH} \d\d?,? \d+)"
-    r"(?:(?:,? |T)\d\d?:\d\d[\d:.]* ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
+    r"(?:(?:,? |T)\d\d?:\d\d[\d:.]*(?:,\d+)? ?(?:[AP]M|Z|UTC|[-+]\d\d:?\d\d)?)?"
     rf"|(?:\d+ days? )?{_CLOCK}|\d\d?:\d\d|\d{{4}}-\d\d|{_MINUTES}|{_HALF_DAY}"
 )
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
@@ -26,6 +26,8 @@ _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 def read_dates(blank: Variable, texts: pd.Series, dayfirst: bool | None) -> Variable:
     first = texts[texts != ""].iloc[0]
+    if re.search(r":\d\d,\d", first):
+        texts = texts.str.replace(r"(?<=:\d\d),", ".", regex=True)
     if re.fullmatch(_MINUTES, first):
         texts = texts.str.replace(f"^{_MINUTES}$", _from_minutes, regex=True)
     elif re.fullmatch(_HALF_DAY, first):
@@ -77,6 +79,12 @@ def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:
 
 def _day_is_first(dates: pd.Series) -> bool | None:
     """What a number above 12 proves. Nobody writes the month first with dots."""
+    ends = dates.str.extract(r"^(\d\d)[-/.]\d\d[-/.](\d\d)\b").nunique()
+    if ends[1] > ends[0]:
+        raise ValueError(
+            f"Dates such as {dates.iloc[0]!r} may begin with the year. Write it in four digits, "
+            "or if it does come last, give dayfirst=True or dayfirst=False."
+        )
     first, second = (dates.str.extract(r"^(\d+)[-/](\d+)").astype(float).max() > 12).tolist()
     return True if first or re.match(r"\d+\.\d", dates.iloc[0]) else False if second else None
 

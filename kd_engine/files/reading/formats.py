@@ -20,6 +20,7 @@ from kd_engine.files.variables import Contents, Variable
 Parts = dict[str, Contents]
 MAX_BYTES = 4 * 10**9
 MAX_TABLE_BYTES = 10**9
+_PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")
 
 
 def read(source: Any, words: Keywords) -> Parts:
@@ -120,6 +121,12 @@ def _hdf5_variables(array: Any, matlab: bool) -> Iterator[Variable]:
     data = np.array("") if _attribute(array, "MATLAB_class") == "char" else array[()]
     if data.dtype.names == ("real", "imag"):
         data = data["real"] + 1j * data["imag"]
+    if packing := {key: np.ravel(array.attrs[key])[0] for key in _PACKING if key in array.attrs}:
+        from xarray import Dataset, decode_cf
+
+        data = decode_cf(Dataset({"u": ("row", data.ravel(), packing)})).u.values.reshape(
+            data.shape
+        )
     labels = [dim.label or (dim[0].name.split("/")[-1] if len(dim) else "") for dim in array.dims]
     dims = tuple(label for label, length in zip(labels, array.shape, strict=True) if length > 1)
     unit = _attribute(array, "units") or _attribute(array, "unit")
@@ -129,7 +136,7 @@ def _hdf5_variables(array: Any, matlab: bool) -> Iterator[Variable]:
 
 
 def _attribute(array: Any, key: str) -> str:
-    value = np.ravel(array.attrs.get(key, ""))[0]
+    value = next(iter(np.ravel(array.attrs.get(key, ""))), "")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 

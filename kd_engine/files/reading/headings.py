@@ -64,7 +64,8 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
 
 
 def _are_units(cells: list[str]) -> bool:
-    return any(cell in SECONDS or re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in cells)
+    """`TS` is the unit that Campbell's loggers give their timestamps."""
+    return any(cell in SECONDS or re.fullmatch(r"\(.*\)|\[.*\]|TS", cell) for cell in cells)
 
 
 def are_positions(header: list[str]) -> bool:

@@ -78,7 +78,7 @@ def _body(file: TextIO, skipped: int, **dialect: Any) -> pd.DataFrame:
 def _cells(line: str, separator: str) -> list[str]:
     if separator == " ":
         # A unit in brackets belongs to the name before it, as does COMSOL's "@ t=0".
-        cells = re.findall(r'"[^"]*"|[([].*?[])]|\S+(?: [([].*?[])])?(?: @ \S+)?', line)
+        cells = re.findall(r'"[^"]*"|[([].*?[])]|\S+(?: [([].*?[])])?(?: @(?: \S+,)* \S+)?', line)
         return [cell.strip('"') for cell in cells]
     cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return list(map(text_of, cells))

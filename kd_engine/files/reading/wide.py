@@ -17,13 +17,13 @@ from kd_engine.files.variables import Contents, Variable, label_and_unit, listed
 
 _NUMBER = r"-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
 _LENGTH, _TIME = "[nuµμcmk]?m", "(?:m?s|min|h)"
-_FIELD_AT = re.compile(r"(?P<field>.+) @ (?P<axis>\w*)=(?P<place>.+)")
+_FIELD_AT = re.compile(r"(?P<field>.+) @ (?P<axis>\w*)=(?P<place>.+?)(, \w+=.+)?")
 _SPELLINGS = {
     rf"(\w+) ?\((\w+) ?= ?({_NUMBER} ?\w*)\)": r"\1 @ \2=\3",  # u(t=0.5)
     rf"(\w+)[_ ]([xyzt]) ?= ?({_NUMBER} ?\w*)": r"\1 @ \2=\3",  # u_t=0.5
     rf"(?i)(hour|day|week)[_ ]?({_NUMBER})": r"\1=\2",  # Day 2
     rf"([xyzt])[_ ]?({_NUMBER} ?(?:{_LENGTH}|{_TIME}))": r"\1=\2",  # x_5cm
-    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?{_LENGTH})( ?[([].*)?": r"\1\3 @ x=\2",  # T_5cm (K)
+    rf"([^\W\d]+?)[_ ]?({_NUMBER} ?{_LENGTH})(_\D+| ?[([].*)?": r"\1\3 @ x=\2",  # T_5cm_Avg (K)
     rf"([^\W\d]+?)[_ ]?({_NUMBER} ?{_TIME})( ?[([].*)?": r"\1\3 @ t=\2",  # T_5s
 }
 # These are positions only if some have a fraction, since x_1 and u_2 may be counts.
@@ -123,6 +123,14 @@ def read_matrix(
     if not both and corner and not times(axes[:1]) and not spaces(axes[:1]):
         field, axes[0] = corner, replace(axes[0], name="", unit="")
     names = _axis_names(axes, reader.words.dims)
+    counts = np.arange(len(top) - 1) + (top[1] == "1")
+    told = axes[1].name or axes[1].unit or reader.words.dims or reader.words.coords
+    if names[1] == "x" and not told and top[1:] == list(map(str, counts)):
+        cause = (
+            f"Its headings {top[1]} to {top[-1]} may only number the sensors. If so, give their "
+            f"positions: coords={{'x': [0, ...], {names[0]!r}: {names[0]!r}}}."
+        )
+        raise ask(cause, "dims", "Or are they the positions?", {"yes": tuple(names)})
     values = replace(reader.block(field, body.iloc[:, 1:]), dims=tuple(names))
     _refuse_another_matrix(values, axes[1], body.index)
     axes = [
