@@ -130,6 +130,7 @@ def test_a_mark_that_may_group_thousands_is_asked_about(table, saved, follow, ma
         (lambda s: s.replace("\n250.5,0.0,", "\n250.5,soon,"), "Row 10 has 'soon' under 't'"),
         (lambda s: s.replace("\n0.5,0.0,", "\nabout 0.5,0,"), "Row 2 has 'about 0.5' under 'x'"),
         (lambda s: s.replace("\n250.5,0.0,", "\n25 cm,0.0,"), "Row 10 .* in the unit of"),
+        (lambda s: re.sub(r"(?<=\n0.5,0.0,).*", "(0.8)", s), r"Row 2 has '\(0.8\)' under 'u',"),
         (lambda s: s.replace(".", ","), "decimal commas"),
         (lambda s: s + "0.5,9,inf\n", "'u' has 1 infinite"),
         (lambda s: re.sub(r"(?m),[-\d.]+$", ",", s), "'u' is empty"),

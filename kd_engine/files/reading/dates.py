@@ -25,9 +25,8 @@ _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 
 def read_dates(blank: Variable, texts: pd.Series, dayfirst: bool | None) -> Variable:
+    texts = texts.str.replace(r"(?<=:\d\d),", ".", regex=True)
     first = texts[texts != ""].iloc[0]
-    if re.search(r":\d\d,\d", first):
-        texts = texts.str.replace(r"(?<=:\d\d),", ".", regex=True)
     if re.fullmatch(_MINUTES, first):
         texts = texts.str.replace(f"^{_MINUTES}$", _from_minutes, regex=True)
     elif re.fullmatch(_HALF_DAY, first):
@@ -56,7 +55,7 @@ def _dates(key: str, texts: pd.Series, dayfirst: bool | None) -> np.ndarray:
     filled = texts[texts != ""]
     first = filled.iloc[0]
     if re.search(rf"^{_CLOCK}|day", first):
-        readings = [pd.to_timedelta(texts.str.replace(",", "."), errors="coerce")]
+        readings = [pd.to_timedelta(texts, errors="coerce")]
     elif re.match(r"\d{4}", first):
         readings = [_parsed(texts, "mixed", False)]
     else:

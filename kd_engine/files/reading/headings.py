@@ -65,7 +65,9 @@ def _with_units(names: list[str], units: list[str]) -> list[str]:
 
 def _are_units(cells: list[str]) -> bool:
     """`TS` is the unit that Campbell's loggers give their timestamps."""
-    return any(cell in SECONDS or re.fullmatch(r"\(.*\)|\[.*\]|TS", cell) for cell in cells)
+    return any(
+        cell in SECONDS or re.fullmatch(r"\(.*[^\d.,].*\)|\[.*\]|TS", cell) for cell in cells
+    )
 
 
 def are_positions(header: list[str]) -> bool:
