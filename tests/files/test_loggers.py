@@ -342,3 +342,15 @@ def test_a_quick_oscillation_shows_rounding_too(follow):
 def test_one_row_measured_twice_is_a_replicate():
     steps = np.sort([*STEPS, 20])
     assert len(kd.load(wide(steps, values=U[steps] - 0.1 * np.arange(41)[:, None]))) == U.size + 8
+
+
+def test_rounding_is_seen_in_counts_and_in_days(follow):
+    counts = xr.DataArray((5 * U - 1400).astype("u1"), {"t": STEPS // 4, "x": X})
+    np.testing.assert_allclose(follow(counts, "even steps").grid[1], STEPS / 4)
+    days = (pd.Timestamp("2026-03-12") + pd.to_timedelta(6 * STEPS, "h")).date
+    assert is_the_rod(follow(long(days), "even steps"), 6 * 3600)
+
+
+def test_two_rounded_axes_of_a_table_are_refused():
+    with pytest.raises(ValueError, match="Save the file again"):
+        kd.load(long(STEPS // 4).assign(**{"x (cm)": X.repeat(40) // 5}))

@@ -32,7 +32,7 @@ def unrounded(
             rows = series.ngroup().sort_values(kind="stable")
             values = np.moveaxis(field, place[0], 0).reshape(len(axis.data), -1)
             values = values[rows.index, :: values.size // _SAMPLES + 1]
-            suspects.append((_misfit(axis, rows, values.real), axis, rows))
+            suspects.append((_misfit(axis, rows, 1.0 * values.real), axis, rows))
     # In a travelling wave, the drift along one axis resembles the trend along another.
     misfit, axis, rows = min(suspects, key=lambda found: found[0], default=(1, roles.like, None))
     if misfit > 0.45:
@@ -41,10 +41,13 @@ def unrounded(
     return unrounded({even if v is axis else v: at for v, at in axes.items()}, field, kept, roles)
 
 
+@np.errstate(all="ignore")  # Infinities are refused later.
 def _misfit(axis: Variable, rows: pd.Series, values: np.ndarray) -> float:
     """0 if the field moves within repeats just as it does between them, and 1 for replicates."""
-    stamps, series = axis.data[rows.index], rows.to_numpy()
-    run = np.r_[0, np.cumsum((stamps[1:] != stamps[:-1]) | (series[1:] != series[:-1]))]
+    moves = np.sign(np.diff(pd.factorize(axis.data[rows.index], sort=True)[0], prepend=0))
+    series = rows.to_numpy() + np.cumsum(moves * moves.sum() < 0)  # An axis may start again.
+    run = np.cumsum((moves != 0) | (np.diff(series, prepend=0) != 0))
+    run -= run[0]
     table = np.c_[series, np.arange(len(run)), values]
     means = pd.DataFrame(table).groupby(run).mean()
     rise, within = means.groupby(0).diff(2).shift(-1).to_numpy()[run], table - means.to_numpy()[run]

@@ -90,6 +90,8 @@ class CellReader:
         blank, cells = Variable.headed(key, ROWS), cells.infer_objects()
         if isinstance(cells.dtype, pd.PeriodDtype):
             cells = cells.dt.start_time
+        elif pd.api.types.infer_dtype(cells) == "date":
+            cells = pd.to_datetime(cells)
         if cells.isna().all():
             fault = ValueError(f"The column {key!r} is empty. Choose one with numbers.")
             return replace(blank, data=np.full(len(cells), ""), fault=fault)
