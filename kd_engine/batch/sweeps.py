@@ -20,6 +20,7 @@ from kd_engine.batch.processes import local_executor
 from kd_engine.batch.tables import EquationCount, Run, TermCount, count_equations, count_terms
 from kd_engine.results.result import Result
 from kd_engine.results.tables import Table, html
+from kd_engine.runtime import _deferred_interrupt
 from kd_engine.saving.archive import digest
 
 if TYPE_CHECKING:
@@ -159,15 +160,17 @@ class Sweep:
         executor, room = self._executor or local_executor(self._workers), self._room()
         try:
             while (waiting or pending) and not cancelled.is_set():
-                if waiting and len(pending) < room:
-                    job = waiting.popleft()
-                    pending[_submit(executor, job, save=job in self._paths)] = job
-                elif future := next((f for f in pending if f.done()), None):
-                    run = self._collect(pending[future], future)
-                    del pending[future]
+                run = None
+                with _deferred_interrupt():  # Ctrl-C could leave a future locked for ever.
+                    if waiting and len(pending) < room:
+                        job = waiting.popleft()
+                        pending[_submit(executor, job, save=job in self._paths)] = job
+                    elif future := next((f for f in pending if f.done()), None):
+                        run = self._collect(pending.pop(future), future)
+                    else:  # A wait with no timeout would see neither cancel nor Ctrl-C.
+                        wait(pending, 0.1, FIRST_COMPLETED)
+                if run:
                     yield run
-                else:  # A wait with no timeout would see neither cancel nor, on Windows, Ctrl-C.
-                    wait(pending, 0.1, FIRST_COMPLETED)
         finally:
             self._abandon(pending)
             if executor is not self._executor:

@@ -174,6 +174,25 @@ def test_ctrl_c_returns_the_finished_runs(data, quick, serial, interruptible):
     assert [run.findings for run in done.runs] == serial[:1]
 
 
+def test_ctrl_c_leaves_no_future_locked(data, quick, interruptible):
+    """The executor's thread would wait for that lock for ever, and the sweep for that thread."""
+    locked = []
+
+    class Unlucky(Future):
+        def done(self):
+            if not self.cancelled():
+                locked.append(self)
+                signal.raise_signal(signal.SIGINT)
+                locked.remove(self)
+            return super().done()
+
+    executor = Executor()
+    executor.submit = lambda *call: Unlucky()
+    with pytest.warns(UserWarning, match="Interrupted: 0 of 1"):
+        sweep(data, seeds=1, executor=executor, **quick)
+    assert not locked
+
+
 def test_names_stay_text(data, quick, thread):
     page = sweep({"<b onload=x>": data}, seeds=1, executor=thread, **quick)._repr_html_()
     assert "<b onload" not in page
