@@ -4,9 +4,10 @@ import atexit
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from numbers import Real
 from typing import Any
+from weakref import WeakSet
 
 import traitlets as t
 
@@ -15,6 +16,22 @@ import kd_engine as kd
 _REDRAW_INTERVAL = 0.2  # Faster than 5 Hz, the browser falls behind.
 _SLICE = 0.05  # Of a wait. On Windows a longer one would not see Ctrl-C.
 _DECIDE_THE_ANSWER = ("answer", "pick", "required_terms", "banned_terms")
+
+
+class Worker(threading.Thread):
+    """A thread that is stopped and waited for at exit. Cut off in torch, it would abort Python."""
+
+    def __init__(self, name: str, work: Callable[[], None], stop: Callable[[], None]) -> None:
+        super().__init__(target=work, name=name, daemon=True)
+        self.stop = stop
+
+
+@atexit.register
+def _end_workers() -> None:
+    for thread in threading.enumerate():
+        if isinstance(thread, Worker):
+            thread.stop()
+            thread.join()
 
 
 class Runner(t.HasTraits):
@@ -48,7 +65,8 @@ class Runner(t.HasTraits):
         self._goal: int | None = None  # The generation that the worker is heading for.
         self._stepping = False
         self._steps: tuple[int, Iterator[kd.Snapshot]] | None = None  # Towards a goal.
-        self._worker: threading.Thread | None = None
+        self._worker: Worker | None = None
+        self._threads: WeakSet[Worker] = WeakSet()  # Each lives a moment longer than its work.
         self.lock = threading.Condition()
         self._drawn_at = self._generated_at = -math.inf
 
@@ -193,14 +211,14 @@ class Runner(t.HasTraits):
         """Wait for the worker to stop, unless called by it, and tell whether it has."""
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         with self.lock:
-            worker = self._worker
             while self._working_elsewhere:
                 if time.monotonic() > deadline:
                     return False
                 self.lock.wait(_SLICE)  # This frees the lock even if an observer's caller has it.
             stopped = self._worker is None
-        if worker and worker is not threading.current_thread():
-            worker.join(1)  # It has only to return.
+            ending = [thread for thread in self._threads if thread != threading.current_thread()]
+        for thread in ending if stopped else ():
+            thread.join(5)  # It has only to return, unless its observer waits for this thread.
         return stopped
 
     def result(self) -> kd.Result | None:
@@ -222,51 +240,54 @@ class Runner(t.HasTraits):
         self._deadline = time.monotonic() + (self._model.time_limit or math.inf)
         self.lock.notify_all()
         if self._worker is None:
-            self._worker = threading.Thread(target=self._work, name="kd-widgets", daemon=True)
+            self._worker = Worker("kd-widgets", self._work, self._end_with_python)
             self._worker.start()
-            atexit.register(self._end_with_python)
+            self._threads.add(self._worker)
         self.error = self.judged = None
         self.status = "running"
 
     def _end_with_python(self) -> None:
-        """A thread that Python ends inside torch aborts the process."""
         with self.lock:
-            self.status = "closed"
+            self.status = "closed"  # First, so that no observer starts it again.
         self.pause()
 
     def _work(self) -> None:
-        try:
-            if self._model.checkpoint is not None:
-                self.search.checkpoint(self._model.checkpoint)
-            while self._advance():
-                pass
-        except Exception as error:  # Raised here, it would be invisible in a notebook.
-            with self.lock:
+        """It lets go of the lock only during a step or a wait, so its stop is seen whole."""
+        with self.lock:
+            try:
+                if self._model.checkpoint is not None:
+                    self.search.checkpoint(self._model.checkpoint)
+                while self._advance():
+                    pass
+            except Exception as error:  # Raised here, it would be invisible in a notebook.
                 self.error = error
                 self._stop("failed")
 
     def _advance(self) -> bool:
-        with self.lock:
-            while (delay := self._delay()) > 0:
-                self._pass_on_settings()
-                self.lock.wait(min(delay, _REDRAW_INTERVAL))
+        while (delay := self._delay()) > 0:
             self._pass_on_settings()
-            goal, search = self._goal, self.search
-            if goal is None or time.monotonic() > self._deadline:
-                self._stop("paused")
-                return False
-            if self._steps is None or goal != self._steps[0]:
-                self._steps = goal, search.steps(max(0, goal - search.generation))
-        if (snapshot := next(self._steps[1], None)) is None:
-            self._steps = None
-        with self.lock:
-            if snapshot is not None:
-                self._publish(snapshot)
-            elif goal == self._goal and search.config == self.config:
-                self.judged = search.result()
-                self._stop("finished" if goal >= self.planned else "paused")
-                return False
-        return True
+            self.lock.wait(min(delay, _REDRAW_INTERVAL))
+        self._pass_on_settings()
+        goal, search = self._goal, self.search
+        if goal is None or time.monotonic() > self._deadline:
+            self._stop("paused")
+            return False
+        if self._steps is None or goal != self._steps[0]:
+            self._steps = goal, search.steps(max(0, goal - search.generation))
+        self.lock.release()
+        try:
+            snapshot = next(self._steps[1], None)
+        finally:
+            self.lock.acquire()
+        if snapshot is not None:
+            self._publish(snapshot)
+            return True
+        self._steps = None
+        if goal != self._goal or search.config != self.config:
+            return True
+        self.judged = search.result()
+        self._stop("finished" if goal >= self.planned else "paused")
+        return False
 
     def _delay(self) -> float:
         """How long the pace holds the next generation back."""
@@ -297,7 +318,6 @@ class Runner(t.HasTraits):
 
     def _stop(self, status: str) -> None:
         self._worker, self._goal, self._stepping = None, None, False
-        atexit.unregister(self._end_with_python)
         self._steps = None  # Dropping them writes the checkpoint.
         self.lock.notify_all()
         try:

@@ -1,14 +1,15 @@
 """The Many runs tab: the same fit over seeds, resamples and the values of one setting."""
 
-import threading
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import ipywidgets as w
 
 import kd_engine as kd
 from kd_widgets.pages.page import Page
+from kd_widgets.runner import Worker
 from kd_widgets.views.markup import download, table, text
 from kd_widgets.views.parts import Notice, box, button, entry, show
 
@@ -35,7 +36,7 @@ class ManyRunsPage(Page):
         self.tables = w.HTMLMath().add_class("kd-table").add_class("kd-tally")
 
         self.sweep: kd.Sweep | None = None
-        self.driver: threading.Thread | None = None  # Set while runs are going.
+        self.driver: Worker | None = None  # Set while runs are going.
         self._asked: dict[str, Any] = {}  # The arguments of the sweep.
         self._drawn: object = None
         self.varied.observe(self._suggest_values, "value")
@@ -91,8 +92,8 @@ class ManyRunsPage(Page):
             elif sum(bool(run.result) for run in self.sweep.runs) == self.sweep.total:
                 self.notice.say("These runs are done. Ask for more seeds, or vary a setting.")
                 return
-            job = self.sweep, self.sweep.steps()
-            self.driver = threading.Thread(None, self._drive, "kd-many-runs", job, daemon=True)
+            drive = partial(self._drive, self.sweep, self.sweep.steps())
+            self.driver = Worker("kd-many-runs", drive, self.sweep.cancel)
             self.driver.start()
             self.link.value = ""
             self.refresh()

@@ -3,8 +3,8 @@
 The widget's style sheet hides it for as long as the widget is alive.
 """
 
+import time
 from base64 import b64encode
-from threading import Timer
 
 import ipywidgets as w
 from IPython.display import DisplayHandle
@@ -43,9 +43,7 @@ class Still:
             self.behind.value = self._request()
             # Drawn at once, the figure of new data would hold the widget's own picture back.
             delay = _HEAD_START if self.runner.status == "ready" else 0
-            timer = Timer(delay, BACKGROUND.submit, [self._draw])
-            timer.daemon = True
-            timer.start()
+            BACKGROUND.submit(self._draw, time.monotonic() + delay)
 
     def _request(self) -> str:
         name = variable_of(self._widget)
@@ -61,7 +59,8 @@ class Still:
     def _mark(self) -> str:
         return f"kd-copy-{self._handle.display_id}-{self._copies}"
 
-    def _draw(self) -> None:
+    def _draw(self, not_before: float) -> None:
+        time.sleep(max(0, not_before - time.monotonic()))
         dataset, record = self.runner.dataset, self.runner.record
         if dataset is None or self._drawn == (dataset, record):
             return

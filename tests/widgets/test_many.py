@@ -1,5 +1,6 @@
 import multiprocessing
 import re
+import threading
 from base64 import b64decode
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 import pytest
 
 import kd_engine as kd
+from kd_engine.batch.jobs import Job
 
 from .looking import control, shown
 
@@ -55,11 +57,19 @@ def test_the_answer_is_counted_for_each_value_of_a_setting(widget, on_a_thread):
     assert [row.split(",")[0] for row in rows] == ["'=<rod>"] * 4
 
 
-def test_cancel_keeps_the_finished_runs_and_start_does_the_rest(widget, on_a_thread):
+def test_cancel_keeps_the_finished_runs_and_start_does_the_rest(widget, on_a_thread, monkeypatch):
+    def fit(job, save, real=Job.fit):
+        """Left alone, all four might finish before the page has shown the first."""
+        assert job.config.seed == 0 or cancelled.wait(120)
+        return real(job, save)
+
+    cancelled = threading.Event()
+    monkeypatch.setattr(Job, "fit", fit)
     page = widget.tabs.page("Many runs")
     page.seeds.value = 4
     page.bar.observe(lambda change: change.new == 1 and page.cancel.click(), "value")
     start(page).join()
+    cancelled.set()
     assert "Cancelled" in words(page)
     first = page.sweep.runs[0]
     start(page).join()

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from unittest.mock import Mock
 
@@ -13,6 +14,7 @@ from ipywidgets.widgets.widget import _instances
 
 import kd_engine as kd
 from kd_widgets import KDWidget
+from kd_widgets.runner import Runner
 
 from .looking import control, shown
 
@@ -115,6 +117,23 @@ def test_the_workers_error_is_shown_and_raised(widget):
     assert "diverged" not in shown(widget)
 
 
+def test_a_wait_raises_the_error_of_the_last_observer(make, trained, monkeypatch):
+    def slow_to_raise(self, advance=Runner._advance):
+        try:
+            return advance(self)
+        except ZeroDivisionError:
+            time.sleep(0.3)
+            raise
+
+    monkeypatch.setattr(Runner, "_advance", slow_to_raise)
+    widget = make(trained.restart())
+    widget.observe(lambda change: change.new == "paused" and 1 / 0, "status")
+    with widget.runner.lock:
+        widget.step()
+        with pytest.raises(ZeroDivisionError):
+            widget.wait()
+
+
 def test_a_slow_pace_holds_the_run_but_not_a_pause(widget):
     widget.step()
     widget.wait()
@@ -129,9 +148,10 @@ def test_a_slow_pace_holds_the_run_but_not_a_pause(widget):
 def test_an_interrupted_wait_pauses(widget, interruptible):
     widget.pace = 0.001
     widget.observe(lambda _: signal.raise_signal(signal.SIGINT), "generation")
-    widget.run()
-    with pytest.raises(KeyboardInterrupt):
-        widget.wait(60)
+    with widget.runner.lock:  # It holds the worker back until the wait has begun.
+        widget.run()
+        with pytest.raises(KeyboardInterrupt):
+            widget.wait(60)
     assert widget.status == "paused"
 
 
@@ -145,6 +165,16 @@ def test_close_leaves_no_worker_and_no_parts(burgers):
     assert len(_instances) == before
     with pytest.raises(ValueError, match="closed"):
         widget.run()
+
+
+def test_close_waits_for_a_worker_that_has_just_stopped(make, trained, monkeypatch):
+    stopped, work = threading.Event(), Runner._work
+    monkeypatch.setattr(Runner, "_work", lambda self: (work(self), stopped.set(), time.sleep(0.3)))
+    widget = make(trained.restart())
+    widget.step()
+    stopped.wait()
+    widget.close()
+    assert not workers()
 
 
 def test_a_closed_widget_shows_its_result(finished, capsys):
@@ -198,6 +228,31 @@ while not widget.record.losses:
     ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (ended.returncode, ended.stderr) == (0, "")
     assert kd.DLGA.load(tmp_path / "run.kd").record.losses
+
+
+LAST_ACTS = {
+    "shows the widget": "widget._ipython_display_()",
+    "starts many runs": "widget.tabs.page('Many runs').start.click()",
+    "sees the run stop": """
+stopped = threading.Event()
+widget.observe(lambda c: c.new == "paused" and (stopped.set(), time.sleep(0.5)), "status")
+widget.step()
+stopped.wait()
+""",
+}
+
+
+@pytest.mark.parametrize("act", LAST_ACTS)
+def test_python_cuts_no_thread_off_at_the_end_of_a_script_that(act):
+    script = """
+import atexit, sys, threading, time
+atexit.register(lambda: print(*threading.enumerate()[1:], end="", file=sys.stderr))
+import kd_engine as kd, kd_widgets
+widget = kd_widgets.KDWidget(kd.load_burgers(), surrogate_max_epochs=30, pop_size=10, refine=False)
+"""
+    command = [sys.executable, "-c", script + LAST_ACTS[act]]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, "")
 
 
 def test_names_stay_text(heat):
