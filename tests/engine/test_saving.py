@@ -243,3 +243,21 @@ def test_a_checkpoint_never_overwrites_other_work(small, finished, tmp_path):
         finished.checkpoint(notes)
     assert notes.read_text() == "mine"
     assert outcome(kd.DLGA.load(path)) == outcome(finished)
+
+
+def test_a_checkpoint_spares_a_shorter_run_with_another_history(finished, tmp_path):
+    other = finished.restart(epsilon=0.5)
+    list(other.generations(2))
+    other.save(path := tmp_path / "run.kd")
+    with pytest.raises(ValueError, match="holds another run"):
+        reloaded(finished).checkpoint(path)
+    assert kd.DLGA.load(path).record == other.record
+
+
+def test_a_checkpoint_spares_a_run_that_was_saved_in_its_file_since(finished, tmp_path):
+    search = finished.restart(epsilon=0.5)
+    search.checkpoint(path := tmp_path / "run.kd")
+    finished.save(path)
+    with pytest.raises(ValueError, match="holds another run"):
+        list(search.generations(4))
+    assert outcome(kd.DLGA.load(path)) == outcome(finished)
