@@ -4,7 +4,7 @@ import atexit
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 from weakref import WeakSet
@@ -64,7 +64,7 @@ class Runner(t.HasTraits):
         self._trained: kd.DLGA | None = None  # The last run that was started, for its surrogate.
         self._goal: int | None = None  # The generation that the worker is heading for.
         self._stepping = False
-        self._steps: tuple[int, Iterator[kd.Snapshot]] | None = None  # Towards a goal.
+        self._steps: tuple[int, Any] | None = None  # A goal, and the generator towards it.
         self._worker: Worker | None = None
         self._threads: WeakSet[Worker] = WeakSet()  # Each lives a moment longer than its work.
         self.lock = threading.Condition()
@@ -101,7 +101,9 @@ class Runner(t.HasTraits):
 
     @property
     def unsaved(self) -> bool:
-        """Whether opening another run would lose work."""
+        """Whether opening another run would lose work, even work that `undo_reset` still has."""
+        if self._trained and self.can_undo_reset:
+            return self._trained.record != self._saved
         return self.status != "ready" and self.record != self._saved
 
     def open(self, search: kd.DLGA) -> None:
@@ -270,6 +272,8 @@ class Runner(t.HasTraits):
         self._pass_on_settings()
         goal, search = self._goal, self.search
         if goal is None or time.monotonic() > self._deadline:
+            if self._steps:  # This writes the checkpoint. Dropping them would hide its error.
+                self._steps[1].close()
             self._stop("paused")
             return False
         if self._steps is None or goal != self._steps[0]:
@@ -317,8 +321,7 @@ class Runner(t.HasTraits):
         self.record = record
 
     def _stop(self, status: str) -> None:
-        self._worker, self._goal, self._stepping = None, None, False
-        self._steps = None  # Dropping them writes the checkpoint.
+        self._worker, self._goal, self._steps, self._stepping = None, None, None, False
         self.lock.notify_all()
         try:
             self._pass_on_settings()

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from base64 import b64decode
@@ -82,6 +83,16 @@ def test_new_data_never_replace_an_unsaved_run_unasked(finished):
     assert (finished.dataset.name, finished.status) == ("Burgers", "finished")
     control(page, "Discard it and use these data").click()
     assert (finished.dataset.name, finished.status, finished.equation) == ("wave", "ready", None)
+
+
+def test_new_data_ask_before_they_take_the_undoing_of_a_reset_away(finished):
+    result = finished.result
+    control(finished, "Reset").click()
+    page = finished.tabs.page("Data")
+    page.noise.value = 0.1
+    assert "not saved" in shown(page.notice)
+    control(finished, "Undo reset").click()
+    assert finished.wait() == result
 
 
 def test_the_library_is_checked_as_it_is_typed(make, burgers):
@@ -204,6 +215,16 @@ def test_a_checkpoint_and_a_time_limit(make, burgers, tmp_path):
     widget.run()
     result = widget.wait()
     assert kd.DLGA.load(tmp_path / "run.kd").result() == result
+
+
+def test_a_checkpoint_that_fails_at_a_pause_says_so(make, trained, tmp_path):
+    (folder := tmp_path / "runs").mkdir()
+    widget = make(trained.restart(), checkpoint=folder / "run.kd")
+    widget.observe(lambda _: (shutil.rmtree(folder), widget.pause()), "generation")
+    widget.run()
+    with pytest.raises(ValueError, match="Cannot save"):
+        widget.wait()
+    assert (widget.status, widget.generation) == ("failed", 1)
 
 
 def test_a_system_steers_one_equation_and_plots_its_curves(make, heat):
