@@ -74,7 +74,7 @@ class ManyRunsPage(Page):
             self.values.value = row.suggestions()
             self.values.placeholder = "values, with ; between them"
 
-    def _start(self) -> None:
+    def _start(self, agreed: bool = False) -> None:
         with self.notice.during(""), self.runner.lock:
             runner, row = self.runner, self.settings.rows.get(self.varied.value)
             asked = {
@@ -88,7 +88,12 @@ class ManyRunsPage(Page):
             if self.driver:
                 return
             if self.sweep is None or asked != self._asked:  # The same one goes on where it stopped.
-                self.sweep, self._asked = kd.Sweep(**asked), asked
+                sweep = kd.Sweep(**asked)
+                if self.sweep and any(run.result for run in self.sweep.runs) and not agreed:
+                    words, label = "This would replace the runs below.", "Discard them and start"
+                    self.notice.ask(words, label, partial(self._start, agreed=True))
+                    return
+                self.sweep, self._asked = sweep, asked
             elif sum(bool(run.result) for run in self.sweep.runs) == self.sweep.total:
                 self.notice.say("These runs are done. Ask for more seeds, or vary a setting.")
                 return

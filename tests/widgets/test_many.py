@@ -28,9 +28,9 @@ def on_a_thread(monkeypatch):
         yield
 
 
-def start(page):
+def start(page, label="Start"):
     with page.runner.lock:
-        control(page, "Start").click()
+        control(page, label).click()
         return page.driver
 
 
@@ -75,6 +75,17 @@ def test_cancel_keeps_the_finished_runs_and_start_does_the_rest(widget, on_a_thr
     start(page).join()
     assert "Done · 4 of 4" in words(page)
     assert page.sweep.runs[0] is first
+
+
+def test_other_runs_never_replace_finished_ones_unasked(widget, on_a_thread):
+    page = widget.tabs.page("Many runs")
+    page.seeds.value = 1
+    start(page).join()
+    page.seeds.value = 2
+    assert start(page) is None
+    assert "Done · 1 of 1" in words(page)
+    start(page, "Discard them and start").join()
+    assert "Done · 2 of 2" in words(page)
 
 
 @pytest.mark.parametrize(
