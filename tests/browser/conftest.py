@@ -4,16 +4,18 @@ import json
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+PATIENCE = 120  # Seconds, after which a wait counts as a hang.
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -41,6 +43,18 @@ def lab(browser, tmp_path):
         yield page
 
 
+def listening(server, folder):
+    """The server's own account of its address, which it writes before it listens there."""
+    deadline = time.monotonic() + PATIENCE
+    while server.poll() is None and time.monotonic() < deadline:
+        with suppress(StopIteration, json.JSONDecodeError, ConnectionError):
+            address = json.loads(next(folder.glob("jpserver-*.json")).read_text())
+            socket.create_connection(("127.0.0.1", address["port"])).close()
+            return address
+        time.sleep(0.1)
+    pytest.fail("JupyterLab did not start.")
+
+
 @contextmanager
 def jupyterlab(browser, tmp_path):
     """A page with the quick start open in a new JupyterLab, and its kernel idle."""
@@ -65,18 +79,16 @@ def jupyterlab(browser, tmp_path):
     server = subprocess.Popen(command, cwd=tmp_path / "root", env=environment)
     page = browser.new_page(viewport={"width": 1280, "height": 1300})
     try:
-        for _ in range(300):
-            time.sleep(0.2)
-            if files := list((tmp_path / folders[0]).glob("jpserver-*.json")):
-                break
-        time.sleep(0.5)
-        address = json.loads(files[0].read_text())
+        page.set_default_timeout(PATIENCE * 1000)
+        expect.set_options(timeout=PATIENCE * 1000)
+        address = listening(server, tmp_path / folders[0])
         page.goto(f"{address['url']}lab/tree/quick_start.ipynb?token={address['token']}")
-        expect.set_options(timeout=40_000)
         expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
         yield page
     finally:
-        page.screenshot(path=tmp_path / "last.png")
-        page.close()
-        server.terminate()
-        server.wait(30)
+        try:
+            page.screenshot(path=tmp_path / "last.png")
+            page.close()
+        finally:
+            server.terminate()
+            server.wait(PATIENCE)

@@ -39,11 +39,14 @@ def generation(page):
     return int(re.search(r"Generation (\d+)", page.locator(".kd-status").inner_text())[1])
 
 
+GLYPHS = """selector => [...document.querySelectorAll(selector)]
+  .filter(glyph => glyph.checkVisibility()).map(glyph => glyph.className).join(" ")"""
+
+
 def typeset(page, card):
     """The glyphs that MathJax drew, as plain letters."""
-    glyphs = page.locator(f".{card} mjx-container mjx-c")
-    expect(glyphs.first).to_be_attached()
-    classes = " ".join(glyphs.evaluate_all("glyphs => glyphs.map(glyph => glyph.className)"))
+    # In one look, since a live table may be replaced between two.
+    classes = page.wait_for_function(GLYPHS, arg=f".{card} mjx-container mjx-c").json_value()
     drawn = "".join(chr(int(code, 16)) for code in re.findall(r"mjx-c([0-9A-F]+)", classes))
     return unicodedata.normalize("NFKC", drawn)
 
@@ -193,10 +196,12 @@ def test_names_stay_text_and_an_equation_wraps_between_its_terms(lab):
     expect(lab.locator(".kd-recommended")).to_contain_text("Your equation")
     open_tab(lab, "Data")
     expect(lab.locator(".kd-slider label").last).to_have_text("t ($a$)")
+    assert "temperature" in typeset(lab, "kd-recommended")
     if not lab.locator(".kd-recommended mjx-break").count():
         pytest.skip("This JupyterLab's MathJax breaks no lines.")
     for width in (1000, 1100, 1200):
         lab.set_viewport_size({"width": width, "height": 1300})
+        expect(lab.locator("#jp-top-panel")).to_have_css("width", f"{width}px")  # It lags.
         parts = lab.locator(".kd-recommended mjx-math > :not(mjx-break, mjx-mstyle)")
         starts = set(parts.evaluate_all(LINE_STARTS))
         assert starts
@@ -232,4 +237,4 @@ def test_a_reload_keeps_the_run_and_a_saved_notebook_keeps_the_answer(lab, tmp_p
     shutil.copy(root / "quick_start.ipynb", root / "copy.ipynb")
     lab.goto(lab.url.replace("quick_start", "copy") + "?reset")
     expect(lab.locator(".kd-still:visible img")).to_be_visible()
-    assert re.match(r"ut=−[\d.]*uux\+", typeset(lab, "kd-still:visible"))
+    assert re.match(r"ut=−[\d.]*uux\+", typeset(lab, "kd-still"))
