@@ -43,7 +43,8 @@ class Page(w.VBox):
 
     def unless_work_is_lost(self, label: str, act: Callable[[], None]) -> None:
         if self.runner.unsaved:
-            self.notice.ask("This would replace the present run, which is not saved.", label, act)
+            words = "Nothing has changed yet: this would replace a run that is not saved."
+            self.notice.ask(words, label, act)
         else:
             act()
 
