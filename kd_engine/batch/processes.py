@@ -58,10 +58,15 @@ class LocalProcesses(ThreadPoolExecutor):
                     return self._pools[thread].submit(*call, **kwargs)
                 _end(self._pools.pop(thread))
             self._pools[thread] = loky.ProcessPoolExecutor(1, timeout=_IDLE_SECONDS, **_DEAF)
-            future = self._pools[thread].submit(*call, **kwargs)
-            # At exit both kinds of pool wait for their calls, before `atexit` has its turn. They
-            # use this hook, which calls the latest first.
-            threading._register_atexit(self.shutdown)  # type: ignore[attr-defined]
+            try:
+                future = self._pools[thread].submit(*call, **kwargs)
+                # At exit both kinds of pool wait for their calls, before `atexit` has its turn.
+                # They use this hook, which calls the latest first.
+                threading._register_atexit(self.shutdown)  # type: ignore[attr-defined]
+            except RuntimeError:  # Python has begun to exit.
+                self._closed = True
+                _end(self._pools.pop(thread))
+                raise
             return future
 
 

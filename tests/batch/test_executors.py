@@ -105,6 +105,14 @@ def test_a_script_that_ends_in_mid_sweep_does_not_wait_for_the_runs(tmp_path, da
     assert (ended.returncode, ended.stderr) == (0, "")
 
 
+def test_a_worker_that_starts_while_python_exits_is_ended():
+    """It is too late for a hook, and Python would wait for the call."""
+    before = set(multiprocessing.active_children())
+    with LocalProcesses(1) as executor, patch.object(threading, "_SHUTTING_DOWN", True):
+        assert isinstance(executor.submit(time.sleep, 600).exception(), RuntimeError)
+        assert set(multiprocessing.active_children()) <= before
+
+
 def test_a_daemonic_process_does_the_runs_itself(data, quick, serial, monkeypatch):
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert [run.findings for run in Sweep(data, seeds=2, **quick).steps()] == serial[:2]
