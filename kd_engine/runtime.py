@@ -22,7 +22,7 @@ def atomic_step() -> Iterator[None]:
     The matrices are too small to gain from more threads, and with one thread the results do not
     depend on the number of cores.
     """
-    with _deferred_interrupt(), _TURN, _blas().limit(limits=1), _plain_torch():
+    with deferred_interrupt(), _TURN, _blas().limit(limits=1), _plain_torch():
         yield
 
 
@@ -48,7 +48,7 @@ def _blas() -> ThreadpoolController:
 
 
 @contextmanager
-def _deferred_interrupt() -> Iterator[None]:
+def deferred_interrupt() -> Iterator[None]:
     """Hold Ctrl-C back until the block ends, so that it never leaves state half written."""
     handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):

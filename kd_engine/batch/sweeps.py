@@ -20,7 +20,7 @@ from kd_engine.batch.processes import local_executor
 from kd_engine.batch.tables import EquationCount, Run, TermCount, count_equations, count_terms
 from kd_engine.results.result import Result
 from kd_engine.results.tables import Table, html
-from kd_engine.runtime import _deferred_interrupt
+from kd_engine.runtime import deferred_interrupt
 from kd_engine.saving.archive import digest
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ class Sweep:
         try:
             while (waiting or pending) and not cancelled.is_set():
                 run = None
-                with _deferred_interrupt():  # Ctrl-C could leave a future locked for ever.
+                with deferred_interrupt():  # Ctrl-C could leave a future locked for ever.
                     if waiting and len(pending) < room:
                         job = waiting.popleft()
                         pending[_submit(executor, job, save=job in self._paths)] = job
