@@ -12,6 +12,8 @@ from kd_engine.files.traits import REPLICATE
 from kd_engine.files.variables import Variable
 
 _FEWEST, _SAMPLES = 20, 300_000
+_SIGMAS = 6
+_MOST_MISFIT = 0.45
 
 
 def unrounded(
@@ -35,7 +37,7 @@ def unrounded(
             suspects.append((_misfit(axis, rows, 1.0 * values.real), axis, rows))
     # In a travelling wave, the drift along one axis resembles the trend along another.
     misfit, axis, rows = min(suspects, key=lambda found: found[0], default=(1, roles.like, None))
-    if misfit > 0.45:
+    if misfit > _MOST_MISFIT:
         return list(axes)
     even = _evened(axis, rows, roles)
     return unrounded({even if v is axis else v: at for v, at in axes.items()}, field, kept, roles)
@@ -46,21 +48,31 @@ def _misfit(axis: Variable, rows: pd.Series, values: np.ndarray) -> float:
     """0 if the field moves within repeats just as it does between them, and 1 for replicates."""
     moves = np.sign(np.diff(pd.factorize(axis.data[rows.index], sort=True)[0], prepend=0))
     series = rows.to_numpy() + np.cumsum(moves * moves.sum() < 0)  # An axis may start again.
-    run = np.cumsum((moves != 0) | (np.diff(series, prepend=0) != 0))
-    run -= run[0]
-    table = np.c_[series, np.arange(len(run)), values]
-    means = pd.DataFrame(table).groupby(run).mean()
-    rise, within = means.groupby(0).diff(2).shift(-1).to_numpy()[run], table - means.to_numpy()[run]
-    trend, drift = within[:, 1:2] * rise[:, 1:] / rise[:, :1], within[:, 2:]
-    trend, drift = (part[np.abs(trend) + 0 * drift > 0] for part in (trend, drift))
-    if trend.size < _FEWEST:
-        return 1
+    run = np.cumsum((moves != 0) | (np.diff(series, prepend=0) != 0))  # Rows that share a value.
+    return min(_drift_misfit(series, run - run[0], values), _kink(series, run, values))
+
+
+def _drift_misfit(series: np.ndarray, run: np.ndarray, values: np.ndarray) -> float:
+    """How far the drift within runs is from the trend of their means, or 1 if there is none."""
+    table = pd.DataFrame(np.c_[np.arange(len(run)), values])  # The row's number comes first.
+    means = table.groupby(run).mean()
+    rise = means.groupby(series[np.unique(run, True)[1]]).diff(2).shift(-1).to_numpy()[run]
+    within = table.to_numpy() - means.to_numpy()[run]
+    trend, drift = within[:, :1] * rise[:, 1:] / rise[:, :1], within[:, 1:]
+    known = (np.abs(trend) > 0) & np.isfinite(drift)
+    trend, drift = trend[known], drift[known]
     ratio = trend @ drift / (trend @ trend)
-    clear = trend @ drift > 6 * np.linalg.norm(trend * (drift - ratio * trend))
-    # A field too quick for its means to show the trend still runs smoothly from one to the next.
-    steps, turn = np.diff(values, axis=0), (run[2:] - run[:-2] == 1) & (series[2:] == series[:-2])
-    kink, slope = (np.nansum((steps[1:] + way * steps[:-1])[turn] ** 2) for way in (-1, 1))
-    return float(min(abs(ratio - 1) if clear else 1, np.sqrt(kink / slope) if slope else 1))
+    clear = trend @ drift > _SIGMAS * np.linalg.norm(trend * (drift - ratio * trend))
+    return float(abs(ratio - 1)) if clear and len(trend) >= _FEWEST else 1
+
+
+def _kink(series: np.ndarray, run: np.ndarray, values: np.ndarray) -> float:
+    """A field too quick for its means to show the trend still goes smoothly from run to run."""
+    steps = np.diff(values, axis=0)
+    at_an_end = (run[2:] - run[:-2] == 1) & (series[2:] == series[:-2])
+    before, after = steps[:-1][at_an_end], steps[1:][at_an_end]
+    kink, slope = np.nansum((after - before) ** 2), np.nansum((after + before) ** 2)
+    return float(np.sqrt(kink / slope)) if slope and before.size >= _FEWEST else 1
 
 
 def _evened(axis: Variable, rows: pd.Series, roles: Roles) -> Variable:

@@ -124,9 +124,8 @@ def _hdf5_variables(array: Any, matlab: bool) -> Iterator[Variable]:
     if packing := {key: np.ravel(array.attrs[key])[0] for key in _PACKING if key in array.attrs}:
         from xarray import Dataset, decode_cf
 
-        data = decode_cf(Dataset({"u": ("row", data.ravel(), packing)})).u.values.reshape(
-            data.shape
-        )
+        unpacked = decode_cf(Dataset({"u": ("row", data.ravel(), packing)}))
+        data = unpacked.u.values.reshape(data.shape)
     labels = [dim.label or (dim[0].name.split("/")[-1] if len(dim) else "") for dim in array.dims]
     dims = tuple(label for label, length in zip(labels, array.shape, strict=True) if length > 1)
     unit = _attribute(array, "units") or _attribute(array, "unit")
