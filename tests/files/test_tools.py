@@ -113,3 +113,47 @@ def test_hdf5_may_be_packed_and_big_endian(field, tmp_path):
         file.update({"x": x.astype(">f8"), "t": t.astype(">f4"), "u": packed})
         file["u"].attrs.update(scale_factor=[1e-4], add_offset=7.0, _FillValue=-1, units=[])
     np.testing.assert_allclose(kd.load(path).points()[1].ravel(), u.ravel()[1:])
+
+
+def with_attributes(path, field, values, **attributes):
+    """As NetCDF, plain HDF5 and an xarray object."""
+    x, t, _ = field
+    data = xr.Dataset({"u": (("x", "t"), values, attributes)}, {"x": x, "t": t})
+    data.to_netcdf(path / "a.nc", engine="scipy")
+    with h5py.File(path / "a.h5", "w") as file:
+        file.update({"x": x, "t": t, "u": values})
+        file["u"].attrs.update(attributes)
+    return [kd.load(source) for source in (path / "a.nc", path / "a.h5", xr.decode_cf(data))]
+
+
+@pytest.mark.parametrize(
+    "valid",
+    [
+        {"valid_range": np.int32([-30_000, 30_000])},
+        {"valid_max": np.int32(30_000)},
+        {"valid_range": [4.0, 10.0]},
+    ],
+    ids=["packed", "one end", "unpacked"],
+)
+def test_flags_outside_the_valid_range_are_gaps(field, tmp_path, valid):
+    u = 7 + np.sin(field[2])
+    packed = np.round((u - 7) * 1e4).astype("i4")
+    packed[:2], packed[2] = 30_001, 30_002  # Land and coast.
+    for dataset in with_attributes(
+        tmp_path, field, packed, scale_factor=1e-4, add_offset=7.0, **valid
+    ):
+        np.testing.assert_allclose(dataset.points()[1].ravel(), u[3:].ravel(), atol=1e-4)
+        assert f"Left out {u[:3].size} values of u outside its valid range." in dataset.notes
+
+
+def test_the_ends_of_a_valid_range_are_valid(field, tmp_path):
+    u = np.clip(np.sin(field[2]), -0.1, 0.1).astype("f4")
+    for dataset in with_attributes(tmp_path, field, u, valid_range=[-0.1, 0.1]):
+        assert len(dataset) == u.size
+
+
+def test_a_valid_range_in_a_former_unit_loses_nothing(field, tmp_path):
+    u = field[2]
+    for dataset in with_attributes(tmp_path, field, u, valid_range=[np.median(u), 350.0]):
+        assert dataset.points()[1].ravel().tolist() == u.ravel().tolist()
+        assert any(note.startswith("Kept") for note in dataset.notes)

@@ -16,17 +16,21 @@ from kd_engine.files.questions import chosen
 from kd_engine.files.reading.tables import read_frame
 from kd_engine.files.variables import Contents, Variable
 
+_MOST_FLAGS, _MOST_STRAYS = 16, 0.05
+
 
 def read_xarray(data: Any) -> Contents:
     dataset = data if hasattr(data, "data_vars") else data.to_dataset(name=data.name or "u")
     if 0 in dataset.sizes.values():
         raise ValueError(f"It is empty: its dimensions are {dict(dataset.sizes)}.")
     dataset, variables = dataset.squeeze(), []
+    notes: list[str] = []
     for key in {**dataset.variables, **dataset.sizes}:
         array, blank = dataset[key], Variable.headed(str(key))
         dims = tuple(map(str, array.dims))
         placing = key not in dataset.data_vars
-        found = replace(blank, data=array.values, dims=dims, is_coordinate=placing)
+        values = array.values if placing else valid_values(array, notes)
+        found = replace(blank, data=values, dims=dims, is_coordinate=placing)
         found = with_unit(found, array.attrs, array.encoding.get("units", ""))
         if key in dataset.dims and (found.is_text or key not in dataset.variables):
             fault = ValueError(
@@ -36,7 +40,34 @@ def read_xarray(data: Any) -> Contents:
             )
             found = replace(found, fault=fault)
         variables.append(found)
-    return Contents(variables)
+    return Contents(variables, notes)
+
+
+def valid_values(array: Any, notes: list[str]) -> np.ndarray:
+    """A DataArray's values, with gaps outside the valid range that it states. xarray keeps those.
+
+    A range that cuts off many different values is out of date, as after a change of unit.
+    """
+    values, packing = array.values, array.encoding
+    ends = [np.ravel(array.attrs.get(key, ())) for key in ("valid_min", "valid_max")]
+    if np.size(both := array.attrs.get("valid_range")) == 2:
+        ends = list(np.reshape(both, (2, 1)))
+    outside = np.zeros(values.shape, dtype=bool)
+    for end, is_beyond in zip(ends, (np.less, np.greater), strict=True):
+        if end.size != 1 or not {end.dtype.kind, values.dtype.kind} <= set("iuf"):
+            continue
+        stored = values
+        if end.dtype.kind != "f" and packing.keys() & {"scale_factor", "add_offset"}:
+            stored = np.rint(
+                (values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1)
+            )
+        outside |= is_beyond(stored, end.item())
+    if not outside.any():
+        return values
+    stale = outside.mean() > _MOST_STRAYS and len(np.unique(values[outside])) > _MOST_FLAGS
+    fate = "Kept" if stale else "Left out"
+    notes.append(f"{fate} {outside.sum():,} values of {array.name} outside its valid range.")
+    return values if stale else np.where(outside, np.nan, values)
 
 
 def with_unit(variable: Variable, attributes: Mapping[str, Any], encoded: str = "") -> Variable:

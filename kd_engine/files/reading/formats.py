@@ -12,7 +12,7 @@ import pandas as pd
 
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.questions import chosen
-from kd_engine.files.reading.arrays import grouped, read_xarray, walk, with_unit
+from kd_engine.files.reading.arrays import grouped, read_xarray, valid_values, walk, with_unit
 from kd_engine.files.reading.tables import read_frame, read_sheet
 from kd_engine.files.reading.text import read_text
 from kd_engine.files.variables import Contents, Variable
@@ -20,7 +20,10 @@ from kd_engine.files.variables import Contents, Variable
 Parts = dict[str, Contents]
 MAX_BYTES = 4 * 10**9
 MAX_TABLE_BYTES = 10**9
-_PACKING = ("scale_factor", "add_offset", "_FillValue", "missing_value")
+_CODING = (
+    *("scale_factor", "add_offset"),
+    *("_FillValue", "missing_value", "valid_min", "valid_max", "valid_range"),
+)
 
 
 def read(source: Any, words: Keywords) -> Parts:
@@ -113,19 +116,23 @@ def _hdf5(path: Path, words: Keywords, matlab: bool = False) -> Parts:
         arrays = [file[key] for key in keys if key[0] != "#" and hasattr(file[key], "shape")]
         arrays = [array for array in arrays if array.shape]
         _check_bytes(sum(array.nbytes for array in arrays))
-        variables = [] if is_netcdf else [v for a in arrays for v in _hdf5_variables(a, matlab)]
-    return _netcdf(path, words) if is_netcdf else grouped(variables, words)
+        notes: list[str] = []
+        variables = [v for a in arrays if not is_netcdf for v in _hdf5_variables(a, matlab, notes)]
+    if is_netcdf:
+        return _netcdf(path, words)
+    parts = grouped(variables, words).items()
+    return {name: replace(part, notes=notes + part.notes) for name, part in parts}
 
 
-def _hdf5_variables(array: Any, matlab: bool) -> Iterator[Variable]:
+def _hdf5_variables(array: Any, matlab: bool, notes: list[str]) -> Iterator[Variable]:
     data = np.array("") if _attribute(array, "MATLAB_class") == "char" else array[()]
     if data.dtype.names == ("real", "imag"):
         data = data["real"] + 1j * data["imag"]
-    if packing := {key: np.ravel(array.attrs[key])[0] for key in _PACKING if key in array.attrs}:
+    if coding := {key: np.squeeze(array.attrs[key])[()] for key in _CODING if key in array.attrs}:
         from xarray import Dataset, decode_cf
 
-        unpacked = decode_cf(Dataset({"u": ("row", data.ravel(), packing)}))
-        data = unpacked.u.values.reshape(data.shape)
+        unpacked = decode_cf(Dataset({array.name[1:]: ("row", data.ravel(), coding)}))
+        data = valid_values(unpacked[array.name[1:]], notes).reshape(data.shape)
     labels = [dim.label or (dim[0].name.split("/")[-1] if len(dim) else "") for dim in array.dims]
     dims = tuple(label for label, length in zip(labels, array.shape, strict=True) if length > 1)
     unit = _attribute(array, "units") or _attribute(array, "unit")
