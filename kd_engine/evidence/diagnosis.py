@@ -46,8 +46,8 @@ def variation(moments: Moments, system: System) -> Generator[None, None, tuple[f
     return constant - best.chi2 - best.price + MARGIN, best
 
 
-def unseen_drift(estimate: Estimate) -> Generator[None, None, tuple[float, Product]]:
-    """The constant coefficient that could drift furthest along an axis unnoticed, by what share."""
+def unseen_drift(estimate: Estimate) -> Generator[None, None, tuple[float, Product, int]]:
+    """The largest share by which a constant could drift unnoticed, with its term and the axis."""
     system, structure = estimate.system, estimate.system.structure
     found = []
     for term, span in zip(structure.terms, structure.spans, strict=True):
@@ -57,8 +57,9 @@ def unseen_drift(estimate: Estimate) -> Generator[None, None, tuple[float, Produ
             slope = system.whiten(estimate.moments.of_term(expanded(drifting)[1]))
             variance = system.solve(slope).covariance[-1, -1]
             noticed = math.sqrt((price(drifting) - price(term) - MARGIN) * variance)
-            found.append((noticed / max(abs(estimate.coefficients[span.start]), 1e-300), term))
-    return max(found, key=itemgetter(0), default=(0, ()))
+            size = max(abs(estimate.coefficients[span.start]), 1e-300)
+            found.append((noticed / size, term, axis))
+    return max(found, key=itemgetter(0), default=(0, (), 0))
 
 
 def other_function(moments: Moments, system: System) -> Generator[None, None, Function]:

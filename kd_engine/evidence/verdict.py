@@ -65,11 +65,15 @@ class Hearing:
             f"The samples fit this equation within their {'correlated ' * self._correlated}noise, "
             "need each of its terms, and prefer it to every rival that was tried"
         )
-        drift, term = yield from diagnosis.unseen_drift(self.estimate)
+        drift, term, axis = yield from diagnosis.unseen_drift(self.estimate)
         if drift > _NOTABLE_DRIFT:
-            name = f"coefficient of {self.library.names.spell(*term)}" if term else "constant term"
+            names = self.library.names
+            name = f"coefficient of {names.spell(*term)}" if term else "constant term"
             size = f"{drift:.0%}" if drift < 1 else "100% or more"
-            reason += f", though the {name} could vary by {size} without showing"
+            reason += (
+                f", though the {name} could differ by {size} at the ends of "
+                f"{names.axes[axis]} without showing"
+            )
         return reason + "."
 
     def _too_little(self) -> str | None:

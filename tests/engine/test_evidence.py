@@ -219,7 +219,10 @@ def test_correlated_noise_is_neither_learned_nor_taken_for_a_misfit(viscous, kin
 def test_a_drift_shows_once_it_is_well_past_what_the_verdict_allows_for(viscous):
     steady = discover(gridded(viscous).with_noise(0.2)).result_
     assert steady.verdict == "supported"
-    unseen = int(re.search(r"of u_xx could vary by (\d+)%", steady.reason)[1]) / 100
+    unseen = (
+        int(re.search(r"of u_xx could differ by (\d+)% at the ends of [xt]", steady.reason)[1])
+        / 100
+    )
     assert 2 * unseen < 1
     u = solved(lambda u, d, t: -u * d(1) + 0.1 * (1 + 2 * unseen * (t / 1.5 - 1)) * d(2))
     assert discover(gridded(u).with_noise(0.2)).result_.verdict != "supported"
