@@ -57,6 +57,11 @@ def spaces(variables: Sequence[Variable]) -> list[Variable]:
     return sorted(surest, key=lambda v: "" if v.name.lower().startswith("lon") else v.name.lower())
 
 
+def names_an_axis(heading: str) -> bool:
+    variables = [Variable.headed(heading.partition("\\")[0])]
+    return bool(times(variables) or spaces(variables))
+
+
 def lack_an_axis(coords: Sequence[Variable]) -> bool:
     return len(coords) < 2 or all(spaces([axis]) for axis in coords)
 

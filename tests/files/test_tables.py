@@ -271,6 +271,54 @@ def test_a_temperature_is_not_taken_for_time(table, follow, is_the_field, name):
     assert is_the_field(follow(frame, "which are time"), f"x step {name}")
 
 
+@pytest.mark.parametrize("heading", ["{}", "t={}"])
+@pytest.mark.parametrize("place", [3, 8])
+@pytest.mark.parametrize("index", [False, True])
+def test_a_matrix_has_its_axis_in_any_column(field, is_the_field, tmp_path, heading, place, index):
+    x, t, u = field
+    matrix = pd.DataFrame(u, columns=map(heading.format, t))
+    matrix.insert(place, "x", x)
+    matrix.to_csv(path := tmp_path / "a.csv", index=index)
+    assert is_the_field(kd.load(path))
+    assert is_the_field(kd.load(matrix))
+
+
+@pytest.mark.parametrize("heading", ["{}", "t={}"])
+@pytest.mark.parametrize(
+    ("corner", "across", "units"),
+    [("-", "-", {}), ("mm", "K", {"x": "mm"}), ("[mm]", "[min]", {"x": "mm", "t": "min"})],
+)
+def test_a_matrix_with_a_row_of_units(
+    field, is_the_field, tmp_path, heading, corner, across, units
+):
+    x, t, u = field
+    lines = pd.DataFrame(u, x, [*map(heading.format, t)]).to_csv(index_label="x").splitlines()
+    lines.insert(1, corner + f",{across}" * len(t))
+    (path := tmp_path / "a.csv").write_text("\n".join(lines))
+    assert is_the_field(dataset := kd.load(path))
+    assert dataset.units == units
+
+
+@pytest.mark.parametrize("across", ["", "°C", "T"])
+def test_a_matrix_with_each_axis_named_in_a_row_of_its_own(field, is_the_field, saved, across):
+    x, t, u = field
+    lines = pd.DataFrame(u.T, t, x).to_csv(index_label="Depth (cm)").splitlines()
+    lines.insert(1, "Time (h)" + f",{across}" * len(x))
+    assert is_the_field(dataset := kd.load(saved("\n".join(lines))), "Depth Time u")
+    assert dataset.units == {"Depth": "cm", "Time": "h"}
+
+
+@pytest.mark.parametrize("corner", ["x", "x\\t", ""])
+@pytest.mark.parametrize(("row", "column"), [(1, 0), (1, 4), (2, 0), (2, 8)])
+def test_a_bad_cell_near_the_top_of_a_matrix_is_no_heading(field, tmp_path, corner, row, column):
+    x, t, u = field
+    cells = [[corner, *t], *np.column_stack([x, u]).tolist()]
+    cells[row][column] = "about 3"
+    pd.DataFrame(cells).to_csv(path := tmp_path / "a.csv", header=False, index=False)
+    with pytest.raises(ValueError, match=f"Row {row + 1} has 'about 3'"):
+        kd.load(path, dims=("x", "t"))
+
+
 def test_a_matrix_leaves_out_a_column_of_means_but_no_mistyped_position(field, is_the_field):
     matrix = pd.DataFrame(field[2], *field[:2]).rename_axis("x")
     assert is_the_field(kd.load(matrix.assign(Mean=matrix.mean(axis=1))))

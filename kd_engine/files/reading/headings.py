@@ -3,8 +3,11 @@
 import re
 from itertools import zip_longest
 
+from kd_engine.data.checks import MIN_POSITIONS
 from kd_engine.data.times import SECONDS
+from kd_engine.data.units import factor
 from kd_engine.files.reading.cells import is_value, is_word
+from kd_engine.files.traits import names_an_axis
 from kd_engine.files.variables import label_and_unit
 
 HEAD_ROWS = 300
@@ -30,6 +33,8 @@ def find_heading(rows: list[list[str]]) -> Heading:
         return [], start
     enough, last = max(2, width - 1), max(words)
     header = max(words, key=lambda i: (min(words[i], enough), i))
+    if matrix := _matrix_heading({i: rows[i] for i in words}, enough):
+        return matrix
     if words[header] < enough and are_positions(rows[last]):
         return rows[last], last + 1
     if words[header] < max(2, width / 2):
@@ -41,6 +46,37 @@ def find_heading(rows: list[list[str]]) -> Heading:
     if below and _are_units(rows[below[0]]):
         return _with_units(rows[header], rows[below[0]]), below[0] + 1
     return rows[header], header + 1
+
+
+def _matrix_heading(rows: dict[int, list[str]], enough: int) -> Heading | None:
+    """A row of positions, though a row of units or a row with a bad cell may follow it."""
+    full = [i for i, row in rows.items() if are_positions(row) and sum(map(bool, row)) >= enough]
+    named = [i for i in full if any(map(names_an_axis, filter(is_word, rows[i])))]
+    plain = [i for i in full if not re.search(r"\d", rows[i][0])]
+    if enough < MIN_POSITIONS or not (named or plain):
+        return None
+    top = (named or plain)[-1]
+    others = [i for i in rows if i > top and i not in full]
+    if not others:
+        return rows[top], top + 1
+    joined = _two_rows(rows[top], rows[top + 1]) if others == [top + 1] else None
+    return (joined, top + 2) if joined else None
+
+
+def _two_rows(upper: list[str], lower: list[str]) -> list[str] | None:
+    """Positions above units, or `Depth, 0, 5` above `Time, °C, °C`, as one heading."""
+    (corner, *positions), first = upper, lower[0].strip("()[]")
+    across = {cell.strip("()[]") for cell in lower[1:]} - {""}
+    if len(across) > 1:
+        return None
+    for unit in across & SECONDS.keys():  # Any other unit may be the field's.
+        positions = [f"{cell} {unit}" if cell[-1:].isdigit() else cell for cell in positions]
+    if not is_word(first):
+        return [corner, *positions]
+    if is_word(corner) and (_are_units(lower[:1]) or factor(first, "m")):
+        return _with_units([corner], [first]) + positions
+    both = names_an_axis(lower[0]) and names_an_axis(corner)
+    return [f"{lower[0]}\\{corner}", *positions] if both else None
 
 
 def _first_data_row(rows: list[list[str]], columns: list[tuple[str, ...]]) -> int:

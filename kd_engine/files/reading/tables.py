@@ -9,7 +9,7 @@ from kd_engine.data.checks import MAX_AXES, MAX_EXPERIMENTS, MAX_FIELDS, MIN_POI
 from kd_engine.files.keywords import Keywords
 from kd_engine.files.reading.cells import CellReader, decimal_mark, is_value, text_of
 from kd_engine.files.reading.headings import HEAD_ROWS, are_positions, find_heading
-from kd_engine.files.reading.wide import is_framed, melted, read_matrix, spelled_out
+from kd_engine.files.reading.wide import axes_first, is_framed, melted, read_matrix, spelled_out
 from kd_engine.files.variables import ROWS, Contents, Variable, listed
 
 _SUMMARY = re.compile(r"(?i)(grand )?(total|sum(me)?|mean|average|avg|min|max|count|std|sd)\b")
@@ -59,6 +59,8 @@ def read_table(
         raise ValueError("The table has no rows of numbers.")
     keys = [*header, *[""] * (body.shape[1] - len(header))]
     body = body.loc[:, body.notna().any() | np.array(list(map(bool, keys)))]
+    if are_positions(kept := [keys[column] for column in body.columns]):
+        body = body.iloc[:, axes_first(kept)]
     keys = [keys[column] for column in body.columns]
     some = body.iloc[:: len(body) // 100 + 1, :100].to_numpy().ravel()
     reader = CellReader(words, mark or decimal_mark([*keys, *some]))

@@ -12,7 +12,7 @@ import pandas as pd
 from kd_engine.data.checks import MIN_POSITIONS
 from kd_engine.files.questions import ask
 from kd_engine.files.reading.cells import CellReader, is_value, is_word, text_of
-from kd_engine.files.traits import FRACTION, spaces, times
+from kd_engine.files.traits import FRACTION, names_an_axis, spaces, times
 from kd_engine.files.variables import Contents, Variable, label_and_unit, listed
 
 _NUMBER = r"-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
@@ -56,6 +56,13 @@ def _spelled(key: str, spellings: dict[str, str]) -> str:
         if match := re.fullmatch(pattern, pointed):
             return match.expand(template)
     return key
+
+
+def axes_first(keys: list[str]) -> list[int]:
+    """An order of a matrix's columns in which no axis comes after the positions."""
+    first = next(i for i, key in enumerate(keys) if is_value(key))
+    late = {i for i, key in enumerate(keys) if is_word(key) and names_an_axis(key)}
+    return sorted(range(len(keys)), key=lambda i: i >= first and i not in late)
 
 
 def melted(keys: list[str], body: pd.DataFrame, reader: CellReader) -> pd.DataFrame | None:
@@ -146,8 +153,7 @@ def _side_columns(top: list[str], body: pd.DataFrame, field: object) -> list[int
     named = {i: Variable.headed(key) for i, key in enumerate(top) if i and is_word(key)}
     if not named or is_value(top[0]) or body.iloc[:, 0].dropna().duplicated().any():
         return []
-    corner = [Variable.headed(top[0])]
-    last = 0 if times(corner) or spaces(corner) else max(set(range(len(top))) - set(named))
+    last = 0 if names_an_axis(top[0]) else max(set(range(len(top))) - set(named))
     return [
         i
         for i, v in named.items()
