@@ -57,9 +57,12 @@ def spaces(variables: Sequence[Variable]) -> list[Variable]:
     return sorted(surest, key=lambda v: "" if v.name.lower().startswith("lon") else v.name.lower())
 
 
+def is_time_or_space(variable: Variable) -> bool:
+    return bool(times([variable]) or spaces([variable]))
+
+
 def names_an_axis(heading: str) -> bool:
-    variables = [Variable.headed(heading.partition("\\")[0])]
-    return bool(times(variables) or spaces(variables))
+    return is_time_or_space(Variable.headed(heading.partition("\\")[0]))
 
 
 def lack_an_axis(coords: Sequence[Variable]) -> bool:

@@ -274,12 +274,11 @@ def test_a_temperature_is_not_taken_for_time(table, follow, is_the_field, name):
 @pytest.mark.parametrize("heading", ["{}", "t={}"])
 @pytest.mark.parametrize("place", [3, 8])
 @pytest.mark.parametrize("index", [False, True])
-def test_a_matrix_has_its_axis_in_any_column(field, is_the_field, tmp_path, heading, place, index):
+def test_a_matrix_has_its_axis_in_any_column(field, is_the_field, saved, heading, place, index):
     x, t, u = field
     matrix = pd.DataFrame(u, columns=map(heading.format, t))
     matrix.insert(place, "x", x)
-    matrix.to_csv(path := tmp_path / "a.csv", index=index)
-    assert is_the_field(kd.load(path))
+    assert is_the_field(kd.load(saved(csv(matrix, index=index))))
     assert is_the_field(kd.load(matrix))
 
 
@@ -288,14 +287,11 @@ def test_a_matrix_has_its_axis_in_any_column(field, is_the_field, tmp_path, head
     ("corner", "across", "units"),
     [("-", "-", {}), ("mm", "K", {"x": "mm"}), ("[mm]", "[min]", {"x": "mm", "t": "min"})],
 )
-def test_a_matrix_with_a_row_of_units(
-    field, is_the_field, tmp_path, heading, corner, across, units
-):
+def test_a_matrix_with_a_row_of_units(field, is_the_field, saved, heading, corner, across, units):
     x, t, u = field
     lines = pd.DataFrame(u, x, [*map(heading.format, t)]).to_csv(index_label="x").splitlines()
     lines.insert(1, corner + f",{across}" * len(t))
-    (path := tmp_path / "a.csv").write_text("\n".join(lines))
-    assert is_the_field(dataset := kd.load(path))
+    assert is_the_field(dataset := kd.load(saved("\n".join(lines))))
     assert dataset.units == units
 
 
@@ -310,11 +306,11 @@ def test_a_matrix_with_each_axis_named_in_a_row_of_its_own(field, is_the_field, 
 
 @pytest.mark.parametrize("corner", ["x", "x\\t", ""])
 @pytest.mark.parametrize(("row", "column"), [(1, 0), (1, 4), (2, 0), (2, 8)])
-def test_a_bad_cell_near_the_top_of_a_matrix_is_no_heading(field, tmp_path, corner, row, column):
+def test_a_bad_cell_near_the_top_of_a_matrix_is_no_heading(field, saved, corner, row, column):
     x, t, u = field
     cells = [[corner, *t], *np.column_stack([x, u]).tolist()]
     cells[row][column] = "about 3"
-    pd.DataFrame(cells).to_csv(path := tmp_path / "a.csv", header=False, index=False)
+    path = saved(csv(pd.DataFrame(cells), header=False))
     with pytest.raises(ValueError, match=f"Row {row + 1} has 'about 3'"):
         kd.load(path, dims=("x", "t"))
 

@@ -48,26 +48,31 @@ def valid_values(array: Any, notes: list[str]) -> np.ndarray:
 
     A range that cuts off many different values is out of date, as after a change of unit.
     """
-    values, packing = array.values, array.encoding
-    ends = [np.ravel(array.attrs.get(key, ())) for key in ("valid_min", "valid_max")]
-    if np.size(both := array.attrs.get("valid_range")) == 2:
-        ends = list(np.reshape(both, (2, 1)))
-    outside = np.zeros(values.shape, dtype=bool)
-    for end, is_beyond in zip(ends, (np.less, np.greater), strict=True):
-        if end.size != 1 or not {end.dtype.kind, values.dtype.kind} <= set("iuf"):
-            continue
-        stored = values
-        if end.dtype.kind != "f" and packing.keys() & {"scale_factor", "add_offset"}:
-            stored = np.rint(
-                (values - packing.get("add_offset", 0)) / packing.get("scale_factor", 1)
-            )
-        outside |= is_beyond(stored, end.item())
-    if not outside.any():
+    values = array.values
+    if not np.any(outside := _outside_range(values, array.attrs, array.encoding)):
         return values
-    stale = outside.mean() > _MOST_STRAYS and len(np.unique(values[outside])) > _MOST_FLAGS
+    stale = np.mean(outside) > _MOST_STRAYS and len(np.unique(values[outside])) > _MOST_FLAGS
     fate = "Kept" if stale else "Left out"
-    notes.append(f"{fate} {outside.sum():,} values of {array.name} outside its valid range.")
+    notes.append(f"{fate} {np.sum(outside):,} values of {array.name} outside its valid range.")
     return values if stale else np.where(outside, np.nan, values)
+
+
+def _outside_range(
+    values: np.ndarray, attributes: Mapping[str, Any], packing: Mapping[str, Any]
+) -> np.ndarray | bool:
+    """An end that is an integer is in packed units, if the values were packed."""
+    ends = [np.ravel(attributes.get(key, ())) for key in ("valid_min", "valid_max")]
+    if np.size(both := attributes.get("valid_range", ())) == 2:
+        ends = list(np.reshape(both, (2, 1)))
+    scale, offset = packing.get("scale_factor", 1), packing.get("add_offset", 0)
+    packed = packing.keys() & {"scale_factor", "add_offset"}
+    outside: np.ndarray | bool = False
+    for end, is_beyond in zip(ends, (np.less, np.greater), strict=True):
+        if end.size == 1 and {end.dtype.kind, values.dtype.kind} <= set("iuf"):
+            repack = packed and end.dtype.kind != "f"
+            stored = np.rint((values - offset) / scale) if repack else values
+            outside |= is_beyond(stored, end.item())
+    return outside
 
 
 def with_unit(variable: Variable, attributes: Mapping[str, Any], encoded: str = "") -> Variable:

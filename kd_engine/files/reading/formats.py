@@ -21,8 +21,13 @@ Parts = dict[str, Contents]
 MAX_BYTES = 4 * 10**9
 MAX_TABLE_BYTES = 10**9
 _CODING = (
-    *("scale_factor", "add_offset"),
-    *("_FillValue", "missing_value", "valid_min", "valid_max", "valid_range"),
+    "scale_factor",
+    "add_offset",
+    "_FillValue",
+    "missing_value",
+    "valid_min",
+    "valid_max",
+    "valid_range",
 )
 
 

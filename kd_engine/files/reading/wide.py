@@ -12,7 +12,7 @@ import pandas as pd
 from kd_engine.data.checks import MIN_POSITIONS
 from kd_engine.files.questions import ask
 from kd_engine.files.reading.cells import CellReader, is_value, is_word, text_of
-from kd_engine.files.traits import FRACTION, names_an_axis, spaces, times
+from kd_engine.files.traits import FRACTION, is_time_or_space, names_an_axis, spaces, times
 from kd_engine.files.variables import Contents, Variable, label_and_unit, listed
 
 _NUMBER = r"-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?"
@@ -61,8 +61,8 @@ def _spelled(key: str, spellings: dict[str, str]) -> str:
 def axes_first(keys: list[str]) -> list[int]:
     """An order of a matrix's columns in which no axis comes after the positions."""
     first = next(i for i, key in enumerate(keys) if is_value(key))
-    late = {i for i, key in enumerate(keys) if is_word(key) and names_an_axis(key)}
-    return sorted(range(len(keys)), key=lambda i: i >= first and i not in late)
+    axes = {i for i, key in enumerate(keys) if is_word(key) and names_an_axis(key)}
+    return sorted(range(len(keys)), key=lambda i: i >= first and i not in axes)
 
 
 def melted(keys: list[str], body: pd.DataFrame, reader: CellReader) -> pd.DataFrame | None:
@@ -127,7 +127,7 @@ def read_matrix(
     keys = halves if both else [corner, top[1].rpartition("=")[0]]
     edges = [body.iloc[:, 0], pd.Series(top[1:], [body.index[0] - 1] * (len(top) - 1), object)]
     axes, field = list(map(reader.column, keys, edges)), "u"
-    if not both and corner and not times(axes[:1]) and not spaces(axes[:1]):
+    if not both and corner and not is_time_or_space(axes[0]):
         field, axes[0] = corner, replace(axes[0], name="", unit="")
     names = _axis_names(axes, reader.words.dims)
     counts = np.arange(len(top) - 1) + (top[1] == "1")
@@ -158,7 +158,7 @@ def _side_columns(top: list[str], body: pd.DataFrame, field: object) -> list[int
         i
         for i, v in named.items()
         if i > last and field not in (v.key, v.name)
-        if not (re.search(r"\d", v.name) or times([v]) or spaces([v]))
+        if not (re.search(r"\d", v.name) or is_time_or_space(v))
     ]
 
 
